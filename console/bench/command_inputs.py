@@ -102,7 +102,7 @@ def incidents(scale: int) -> None:
 
 
 def versions(scale: int) -> None:
-    """Each with a gate's result, whose id is its number."""
+    """Each with a megabyte of weights, and a gate's result whose id is its number."""
     _, (first, *_) = open_cell("pick")
     graph = zipfile.Path(first.path, GRAPH).read_bytes()
     (home() / "policy.onnx").write_bytes(graph)
@@ -110,7 +110,7 @@ def versions(scale: int) -> None:
     (result,) = gate_results()
     twin = kept_twin(result)
     for number in range(30 * scale):
-        version = register(pack(replace(first.manifest, name=f"copy-{number}"), graph))
+        version = register(pack(replace(first.manifest, name=f"copy-{number}"), graph, bytes(2**20)))
         keep_result(replace(result, id=f"{number:012x}", candidate=PolicyInfo(version.name, version.hash)), twin)
 
 

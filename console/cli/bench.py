@@ -77,7 +77,7 @@ def bench(
         require("psutil")
     if set(chosen) & set(_ON_REAL_LOGS) and not (data / "logs").is_dir():
         raise InputError(f"{data} has no logs folder: give --data, or name only {listed(_SIMULATED)}")
-    if set(chosen) & {*_ON_SCREEN, "screen", "render", "window_actions", "window_humanoid"}:
+    if set(chosen) & {*_ON_SCREEN, "screen", "render", "commands", "window_actions", "window_humanoid"}:
         require_display("twindeck bench")
     collect_briefly()  # as in the window and the agent, which some suites run in this process
     results: dict[str, list[object]] = {}

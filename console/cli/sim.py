@@ -162,12 +162,12 @@ def _offering(model: "Model", policy: str | None, name: str) -> "Model":
     from msgspec.structs import replace
 
     from twindeck.twin.agent.remote.registered import server_of
-    from twindeck.twin.policy.registry import find_version, registered
+    from twindeck.twin.policy.registry import find_version, version_names
 
     cell = replace(model.cell, name=name)
     if (
         policy
-        and any(policy == each.name for each in registered())
+        and policy in version_names()
         and policy not in (Path(each).stem for each in cell.policies.bundles)
         and policy not in (each.name for each in cell.policies.servers)
     ):

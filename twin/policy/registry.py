@@ -92,22 +92,28 @@ def damaged_bundles() -> list[DamagedBundle]:
 
 def find_version(text: str, own: Container[str] = ()) -> Version:
     """By name, or by the beginning of its hash. Of several with one name, it is the one among the cell's ``own``."""
-    every = _bundles()
-    found = [each for each in every if each.name and each.name.lower() == text.lower()]
-    found = found or [each for each in every if len(text) >= 6 and each.hash.startswith(text.lower())]
-    found = [each for each in found if each.hash in own] or found
-    if not found:
-        unknown = f"there is no policy {text!r}; the versions are {listed(each.name for each in every if each.name)}"
-        if nameless := [each for each in damaged_bundles() if not each.name]:
-            raise DamagedBundleError(f"{unknown}; and {nameless[0].error}")
+    names = _names()
+    paths = [path for path, name in names.items() if name and name.lower() == text.lower()]
+    paths = paths or [path for path in names if len(text) >= 6 and path.stem.startswith(text.lower())]
+    paths = [path for path in paths if path.stem in own] or paths
+    if not paths:
+        unknown = f"there is no policy {text!r}; the versions are {listed(filter(None, names.values()))}"
+        if nameless := [path for path, name in names.items() if not name]:
+            raise DamagedBundleError(f"{unknown}; and {DamagedBundle(nameless[0].stem, '', nameless[0]).error}")
         raise InputError(unknown)
-    if len(found) > 1:
+    if len(paths) > 1:
         raise InputError(
-            f"several policies are named {text}, so give a hash: {listed(each.hash[:12] for each in found)}"
+            f"several policies are named {text}, so give a hash: {listed(path.stem[:12] for path in paths)}"
         )
-    if isinstance(found[0], DamagedBundle):
-        raise found[0].error
-    return found[0]
+    found = _examined(paths[0])
+    if isinstance(found, DamagedBundle):
+        raise found.error
+    return found
+
+
+def version_names() -> list[str]:
+    """Of damaged ones too. Unlike ``registered``, it reads no bundle through."""
+    return list(filter(None, _names().values()))
 
 
 def manifest_in(data: bytes) -> Manifest | None:
@@ -122,7 +128,7 @@ def check_spelling(name: str) -> None:
 def check_name(name: str) -> None:
     """Before the work of making a version is done."""
     check_spelling(name)
-    if any(each.name.lower() == name.lower() for each in _bundles()):
+    if name.lower() in map(str.lower, version_names()):
         raise InputError(f"there is a version named {name} already")
 
 
@@ -130,7 +136,7 @@ def next_name(parent: str = "", series: str = "") -> str:
     """The next free v-number, in the series of a ``parent`` such as ``push-v2``, or else in ``series``."""
     series = match[1] if (match := re.fullmatch(r"(.{1,31}-)[vV][0-9]+", parent)) else series
     pattern = re.compile(re.escape(series) + "v([0-9]{1,6})", re.IGNORECASE)
-    numbers = (int(match[1]) for each in _bundles() if (match := pattern.fullmatch(each.name)))
+    numbers = (int(match[1]) for name in version_names() if (match := pattern.fullmatch(name)))
     return f"{series}v{max(numbers, default=0) + 1}"
 
 
@@ -168,8 +174,29 @@ def _count(episode: EpisodeEnded, description: Description) -> None:
 
 
 def _bundles() -> list[Version | DamagedBundle]:
-    paths = sorted(policies_folder().glob("[0-9a-f]*.bundle"), key=lambda path: path.lstat().st_mtime_ns)
-    return [_examined(path) for path in paths]
+    return list(map(_examined, _paths()))
+
+
+def _paths() -> list[Path]:
+    return sorted(policies_folder().glob("[0-9a-f]*.bundle"), key=lambda path: path.lstat().st_mtime_ns)
+
+
+def _names() -> dict[Path, str]:
+    return {path: _name_in(path) for path in _paths()}
+
+
+def _name_in(path: Path) -> str:
+    """Empty if it is lost."""
+    try:
+        with path.open("rb") as file:
+            if manifest := _manifest(file):
+                return manifest.name
+            file.seek(0)
+            # The manifest comes first and is not compressed, so its name outlasts most damage.
+            named = re.search(r'"name": "([\w.-]{1,40})"', file.read(1024).decode(errors="replace"))
+    except OSError:
+        return ""
+    return named[1] if named else ""
 
 
 def _examined(path: Path) -> Version | DamagedBundle:
@@ -186,10 +213,7 @@ def _hashed(path: Path, state: tuple[int, ...]) -> Version | DamagedBundle:
     with path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() == path.stem and (manifest := _manifest(file)):
             return Version(path.stem, manifest, path)
-        file.seek(0)
-        # The manifest comes first and is not compressed, so its name outlasts most damage.
-        named = re.search(r'"name": "([\w.-]{1,40})"', file.read(1024).decode(errors="replace"))
-    return DamagedBundle(path.stem, named[1] if named else "", path)
+    return DamagedBundle(path.stem, _name_in(path), path)
 
 
 def _manifest(source: IO[bytes]) -> Manifest | None:

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import shutil
 import threading
@@ -13,6 +14,7 @@ from reaching_cell import MANIFEST, write_cell
 from twindeck.comms.address import Address
 from twindeck.twin.agent.remote.connection import ServerConnection
 from twindeck.twin.agent.remote.registered import patient_setup
+from twindeck.twin.policy import registry
 from twindeck.twin.policy.bundle import Bundle
 from twindeck.twin.policy.registry import find_version, registered
 from twindeck.twin.policy.serving import serve_bundle
@@ -115,3 +117,13 @@ def test_the_leap_example_is_added(twindeck, shared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "leap")
     command = "policy", "add", "policy.onnx", "--manifest", "policy.toml", "--name", "V"
     assert "Added V" in twindeck(*command).out and twindeck(*command, "--robot", "cell.toml").status == 0
+
+
+def test_finding_a_version_reads_no_other_bundle_through(twindeck, monkeypatch):
+    assert twindeck("policy").status == 0
+    registry._hashed.cache_clear()
+    read = []
+    digest = hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda file, name: read.append(file.name) or digest(file, name))
+    found = registry.find_version("V2")
+    assert (found.name, registry.next_name(), read) == ("v2", "v4", [str(found.path)])

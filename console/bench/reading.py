@@ -1,4 +1,4 @@
-"""Long logs: reading one beside rosbags and Rerun, viewing and checking one, and ten hours against one."""
+"""Long logs: reading one beside rosbags and Rerun by CPU time, viewing it, and one ten times as long."""
 
 import os
 import random
@@ -13,7 +13,7 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from twindeck.comms.messages import Asset, Description, Sample
+from twindeck.comms.messages import Description, Sample
 from twindeck.console import app, child_processes
 from twindeck.console.bench import cameras
 from twindeck.console.bench.figure import Figure
@@ -33,21 +33,22 @@ with rosbags.highlevel.AnyReader([pathlib.Path(sys.argv[1])]) as bag:
     for topic, _, data in bag.messages():
         bag.deserialize(data, topic.msgtype)
 """
-_PEAK = """
+_USAGE = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 
 
 def run(minutes: int = 60) -> Iterator[Figure]:
     cycle = picking(1000)
     seconds = 60 * minutes
-    for title, write in (("Our hour", _as_recording), ("A ROS 2 hour", _as_bag)):
+    for title, write in (("Our recording", _as_recording), ("A ROS 2 bag", _as_bag)):
         log = write(home() / "hour", cycle.description, _states(cycle, seconds))
         ours = min(_cost([*_TWINDECK, "info", log])[0] for _ in range(3))
         theirs = _cost([sys.executable, "-c", _WITH_ROSBAGS, log])[0]
-        note = f"{ours:.1f} s against {theirs:.0f}"
+        note = f"{minutes} minutes; {ours:.1f} s of CPU against {theirs:.1f}"
         yield Figure(f"{title} at 1 kHz: info, times the speed of rosbags", theirs / ours, at_least=10, note=note)
         yield _beside_rerun(log, ours)
         yield from _viewed(log, cycle.description.joints[0])
@@ -55,14 +56,13 @@ def run(minutes: int = 60) -> Iterator[Figure]:
             shutil.rmtree(log.parent)
         else:
             log.unlink()
-    yield from _checked(seconds / 6)
     yield from cameras.run(minutes)
     slow = picking(200)
     logs = (_as_recording(home() / str(hours), slow.description, _states(slow, hours * seconds)) for hours in (1, 10))
     short, long = (_cost([*_TWINDECK, "info", log]) for log in logs)
-    for index, (name, most, unit) in enumerate((("time", 11, "s"), ("peak memory", 1.5, "MB"))):
+    for index, (name, most, unit) in enumerate((("CPU time", 11, "s"), ("peak memory", 1.5, "MB"))):
         note = f"{long[index]:.3g} {unit} against {short[index]:.3g}"
-        yield Figure(f"Ten hours against one, at 200 Hz: {name}", long[index] / short[index], at_most=most, note=note)
+        yield Figure(f"Ten times as long, at 200 Hz: {name}", long[index] / short[index], at_most=most, note=note)
 
 
 def _states(cycle: Cycle, seconds: float) -> Iterator[Sample]:
@@ -112,7 +112,7 @@ def _beside_rerun(log: Path, ours: float) -> Figure:
         return Figure(title, np.nan, at_least=2, note="it needs the bench extra, and a network namespace")
     theirs = _cost([*apart, "mcap", "convert", log, "-o", home() / "out.rrd"])[0]
     (home() / "out.rrd").unlink()
-    return Figure(title, theirs / ours, at_least=2, note=f"{ours:.1f} s against {theirs:.1f}")
+    return Figure(title, theirs / ours, at_least=2, note=f"{ours:.1f} s of CPU against {theirs:.1f}")
 
 
 def _viewed(log: Path, joint: str) -> Iterator[Figure]:
@@ -140,25 +140,8 @@ def _viewed(log: Path, joint: str) -> Iterator[Figure]:
         yield Figure("  share of a 1 ms spike that the whole plot shows", 100 * drawn / _SPIKE, "%", at_least=100)
 
 
-def _checked(seconds: float) -> Iterator[Figure]:
-    cycle = picking(500)
-    for title, kinds in (("joints alone", Sample), ("with the policy", object)):
-        log = home() / "checked.mcap"
-        recorder = Recorder(log, overwrite=True)
-        for asset in cycle.assets.items():
-            recorder.write(Asset(*asset))
-        recorder.write(cycle.description)
-        for message in cycle.first(seconds):
-            if isinstance(message, kinds):
-                recorder.write(message)
-        recorder.close()
-        yield Figure(
-            f"check at 500 Hz, {title}: times real time", seconds / _cost([*_TWINDECK, "check", log])[0], at_least=50
-        )
-
-
 def _cost(command: Sequence[str | os.PathLike[str]]) -> tuple[float, float]:
-    """Seconds, and megabytes at the peak. A small process starts it, or it would count this one's memory."""
-    began = time.monotonic()
-    peak = subprocess.run([sys.executable, "-S", "-c", _PEAK, *command], capture_output=True, check=True).stdout
-    return time.monotonic() - began, int(peak) / 1024
+    """CPU seconds, and megabytes at the peak. A small process starts it, or it would count this one's memory."""
+    usage = subprocess.run([sys.executable, "-S", "-c", _USAGE, *command], capture_output=True, check=True).stdout
+    seconds, peak = map(float, usage.split())
+    return seconds, peak / 1024

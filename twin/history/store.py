@@ -231,7 +231,9 @@ class Store:
         return self.episodes[max(index - 1, 0)] if self.episodes else None
 
     def failed(self, episode: EpisodeAt) -> bool:
-        return not self.marks.get(episode.key, not episode.episode.failed)
+        if self.marks and episode.key in self.marks:  # a key takes long to format, and most stores have no marks
+            return not self.marks[episode.key]
+        return episode.episode.failed
 
     def failures(self) -> list[float]:
         """Where a failed episode began, or an alarm was raised."""

@@ -142,4 +142,6 @@ def _migrated(path: Path) -> State | None:
     except (OSError, ValueError, RecursionError):
         return None
     probations = tuple(map(ProbationRecord, old.history[-1:])) if old.probation else ()
-    return State(Memory(old.mode, old.reason, old.history, old.calibrations, old.policies, probations))
+    person = old.reason.removeprefix("stopped by ")  # it has its reason in English alone
+    event = Code.STOPPED_BY(person) if person != old.reason else None
+    return State(Memory(old.mode, old.reason, old.history, old.calibrations, old.policies, probations, event=event))

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from pretend_cell import Disk, PretendCell, robot_model
 
+from twindeck.comms.events import Code
 from twindeck.comms.messages import AuditEntry
 from twindeck.comms.requests import Reset, RollBack, Run, Stop
 from twindeck.twin.agent import journal as journals
@@ -117,6 +118,7 @@ def test_a_state_of_the_first_format_is_taken_over(tmp_path):
         cell.close()
         assert (status.mode, status.reason, status.policy, status.previous) == ("stopped", "stopped by ana", "v3", "v2")
         assert status.probation and not (tmp_path / "state.json").exists()
+        assert status.events.reason == Code.STOPPED_BY("ana"), "an operator's stop is no fault"
 
 
 def test_a_damaged_state_or_log_starts_the_robot_stopped_and_the_log_says_so(tmp_path, twindeck):

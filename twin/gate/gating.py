@@ -10,7 +10,7 @@ from functools import partial
 
 from twindeck.comms.messages import PolicyInfo
 from twindeck.twin.agent.gate_check import camera_settings, settings_of, success_floor
-from twindeck.twin.errors import InputError
+from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.delay_margin import DelayMargin
 from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import PackedTwin
@@ -76,6 +76,8 @@ def gate(
     floor = success_floor(model)
     if crosscheck and model.arm.floating:
         raise InputError(FIXED_BASE_ONLY)
+    if crosscheck:
+        require("pybullet")
     steered = model.arm.walks and any(reads_command(each.manifest, model) for each in (candidate, incumbent))
     visual = bool(candidate.manifest.cameras)
     scenarios = gate_scenarios(model, library(model.cell.name, twin.hash), steered, visual=visual)

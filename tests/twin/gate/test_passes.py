@@ -185,7 +185,9 @@ def test_a_console_that_lacks_an_incident_cannot_deploy_once_the_robot_has_heard
 
 def test_an_incident_stays_with_its_cell_through_a_change_of_colour(gate, cell, twindeck, recording, home):
     gate()
-    name = twindeck("reproduce", recording, "--at", 2.0, "--add", "--json").json["scenario"]["name"]
+    scenario = twindeck("reproduce", recording, "--at", 2.0, "--add", "--json").json["scenario"]
+    assert scenario["changes"] == {}
+    name = scenario["name"]
     assert name in gate("--robot", cell("scene.xml", 'rgba="0', 'rgba="1'), "--json").json["scenarios"]
     assert name in gate("--robot", cell("cell.toml", "Demo cell", "Renamed"), "--json").json["scenarios"]
     (path,) = (home / "scenarios").iterdir()

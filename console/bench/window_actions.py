@@ -19,7 +19,7 @@ from twindeck.comms.phrases import phrase
 from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.window_harness import plot_joints, shown, spin
-from twindeck.console.bench.window_history import ALARMS, EPISODES, VERSIONS, add_past, add_versions
+from twindeck.console.bench.window_history import add_past, add_versions
 from twindeck.console.bench.window_humanoid import filmed_humanoid
 from twindeck.console.language import NAMES, tr
 from twindeck.console.model.session import Session
@@ -38,7 +38,6 @@ _PATIENCE = 120.0
 
 
 def run(data: Path) -> Iterator[Figure]:
-    print(f"The usual size is {EPISODES} episodes, {ALARMS} alarms and incidents, and {VERSIONS} versions")
     folder = home()
     for name in (*CELLS, "g1"):
         os.environ["TWINDECK_HOME"] = str(folder / name)

@@ -27,9 +27,9 @@ from twindeck.twin.policy.manifest_files import manifest_from
 from twindeck.twin.policy.registry import register, registered
 from twindeck.twin.world.scenario import Scenario
 
-EPISODES = 1000
-ALARMS = 100
-VERSIONS = 10
+_EPISODES = 1000
+_ALARMS = 100
+_VERSIONS = 10
 _SECONDS = 3600.0
 _FRAMED_SECONDS = 300.0
 _GRAPH_BYTES = 500_000
@@ -46,14 +46,14 @@ def add_past(store: Store, scale: int) -> None:
     for history in (store.episodes, store.statuses, store.stretches):
         history.clear()
     running = replace(store.latest_status or Status(0, 0, "policy"), mode="policy")
-    cycle = (end - start) / (scale * EPISODES)
-    moments = start + cycle * np.arange(scale * EPISODES)
+    cycle = (end - start) / (scale * _EPISODES)
+    moments = start + cycle * np.arange(scale * _EPISODES)
     for number, moment in enumerate(moments.tolist()):
         episode = EpisodeEnded(moment, number, running.policy, cycle, {"in_goal": number % 50 != 49})
         store.apply(EpisodeAt(moment, episode, {}))
     catalogue = Catalogue()
     catalogue.folder.mkdir(parents=True, exist_ok=True)
-    for number, moment in zip(count(1000), moments[:: EPISODES // ALARMS].tolist()):
+    for number, moment in zip(count(1000), moments[:: _EPISODES // _ALARMS].tolist()):
         alarm = Alarm(number, moment, moment, "payload", "medium", "physical", "external_force", cleared=moment + cycle)
         alarm = alarm.saying(*wording(Finding("torque", moment, "payload", estimate=0.5)))
         incident = replace(new_incident(store.layout, running, Trigger.of(moment, "marked", MARKED)), diagnosis=alarm)
@@ -70,7 +70,7 @@ def add_versions(scale: int) -> None:
     trials = tuple(Outcome(seed, 3.0) for seed in range(_TRIALS))
     scenarios = tuple(ScenarioResult(Scenario(f"case {each}", "nominal"), trials, trials) for each in range(_SCENARIOS))
     judgement = Judgement("pass", "it is no worse", 0.0, -0.02, 0.02)
-    for number in range(len(registered()), scale * VERSIONS):
+    for number in range(len(registered()), scale * _VERSIONS):
         version = register(pack(manifest_from({"name": f"made-up-{number}"}), bytes(_GRAPH_BYTES)))
         info = PolicyInfo(version.name, version.hash)
         result = GateResult(version.hash[:12], number, info, info, "", "", judgement, scenarios, settings={"a": "b"})

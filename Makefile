@@ -1,22 +1,31 @@
 PYTHON ?= python3
 export PYTHON
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: run test test-window test-drivers test-lerobot test-slow mutation bench-motion lint style types bench bundle translations dev
+.PHONY: run test test-real-time test-computing test-drivers test-lerobot test-slow mutation bench-motion lint style types bench bundle translations dev
 
 run:
 	@sh packaging/setup.sh
 	@PATH="$(CURDIR)/$(BIN):$$PATH" twindeck demo
 
-# Tests that drive a window get the machine to themselves, but for mypy, which runs in their pauses.
-test: style
-	$(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/safety/test_limit_check.py
-	$(BIN)/coverage report
-	$(BIN)/pytest -n 2 --dist worksteal -m 'not window and not slow' -k '(not installation or wheel_from_the_sdist) and not -slow'
-	$(MAKE) --no-print-directory -j 2 types test-window
+# What never looks at a clock runs at the lowest priority, in the pauses of the tests that do.
+COMPUTING := $(addprefix tests/twin/,calibration diagnosis fidelity history incidents logs physics pipeline plant task world)
+QUICK := -k '(not installation or wheel_from_the_sdist) and not -slow'
 
-test-window: dev
-	$(BIN)/pytest -m 'window and not slow'
+test: style
+	$(MAKE) --no-print-directory -j 2 test-real-time test-computing
+
+# Windows come last, and one at a time.
+test-real-time: dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m 'not window and not slow' $(QUICK) $(COMPUTING:%=--ignore=%)
+	$(BIN)/pytest -q -m 'window and not slow' tests/system
+
+test-computing: dev
+	nice -n 19 $(BIN)/pytest -q --timeout 900 -m 'not slow' $(COMPUTING)
+	nice -n 19 $(BIN)/coverage run -m pytest -q tests/twin/agent/test_supervisor.py tests/twin/agent/safety/test_limit_check.py
+	$(BIN)/coverage report
+	nice -n 19 $(BIN)/mypy
 
 # These take too long for every run.
 test-drivers: dev
@@ -49,7 +58,7 @@ style: dev
 	$(BIN)/lint-imports
 
 types: dev
-	nice -n 19 $(BIN)/mypy
+	$(BIN)/mypy
 
 bench:
 	@sh packaging/setup.sh bench

@@ -11,6 +11,6 @@ stamp=".venv/installed-$extra"
 [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && exit 0
 [ -x .venv/bin/pip ] || "$PYTHON" -m venv .venv
 .venv/bin/python -m pip install --quiet --no-compile --constraint packaging/constraints.txt --editable ".${extra:+[$extra]}"
-# pip would compile on one core. Like pip, this passes over the few library files that are meant for another Python.
-.venv/bin/python -m compileall -qq -j 0 .venv/lib console twin comms resources || true
+# pip would compile on one core. This passes over the libraries' own tests, and files that are meant for another Python.
+.venv/bin/python -m compileall -qq -j 0 -x '/site-packages/.*/(tests?|rllib)/' .venv/lib console twin comms resources || true
 echo "$wanted" | tee .venv/installed- >"$stamp"

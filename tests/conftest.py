@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -20,6 +21,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(10_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all of torch's, Qt's and pytest's objects
 
 
 @pytest.fixture(autouse=True)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -13,7 +15,7 @@ from twindeck.console.windows.main_window import MainWindow
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "console" in item.fixturenames:
+        if "console" in item.fixturenames and item.path.is_relative_to(Path(__file__).parent):
             item.add_marker("window")
 
 

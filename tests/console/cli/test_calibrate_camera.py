@@ -7,6 +7,7 @@ from PIL import Image
 
 from twindeck.console.bench.board_views import BOARD, pose_rows
 from twindeck.console.bench.hand_eye import real_tracks
+from twindeck.twin.calibration.camera.diversity import FEWEST_VIEWS
 from twindeck.twin.calibration.camera.poses import inverse, stepped
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.spec.calibration import Calibration
@@ -60,7 +61,9 @@ def test_poses_that_cannot_determine_the_answer_are_refused_with_what_to_do(view
 
 def test_bad_input_gets_one_line_with_its_cause(views, locate, twindeck):
     assert locate(views.table(pose_rows(inverse(views.poses)))).failed_with("invert the poses")
-    assert locate(views.table(), board="chess:10x7:0.025").failed_with("board is chess:9x6:0.025")
+    assert locate(views.table(views.rows[:FEWEST_VIEWS]), board="chess:10x7:0.025").failed_with(
+        "board is chess:9x6:0.025"
+    )
     assert locate(views.table(), board="chess:9x6:25").failed_with("in metres")
     assert locate(views.table(), board="9x6").failed_with("names no board")
     assert locate(views.table(), "--intrinsics", "600,600").failed_with("takes 4 numbers")

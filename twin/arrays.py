@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,3 +47,9 @@ def stacked(parts: Sequence[Floats]) -> Floats:
 def all_within(numbers: Sequence[float], bound: float) -> bool:
     """Whether each is nearer to zero than that. NaN is not."""
     return math.hypot(*numbers) < bound or all(abs(each) < bound for each in numbers)
+
+
+def median_of(values: NDArray[Any]) -> Any:
+    """Along the first axis, of values without NaN. For a few hundred, NumPy's own is several times slower."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2

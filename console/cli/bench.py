@@ -41,6 +41,7 @@ _ON_REAL_LOGS = (
     "pictures",
     "hand_eye",
     "calibration",
+    "check",
     "commands",
     "detection",
     "fitting",

@@ -26,15 +26,15 @@ def check(
     from twindeck.twin.fidelity.task import stage_rates
     from twindeck.twin.history.coverage import coverage, has_values
     from twindeck.twin.history.store import Store
+    from twindeck.twin.monitor.parallel_stages import work_through_in_parallel
     from twindeck.twin.pipeline.summary import report
     from twindeck.twin.sources.opening import LogSource
-    from twindeck.twin.sources.results import work_through
 
     source = LogSource(log, SourceOptions(robot, calibration, map_file))
     store = Store()
     model = source.model()
     with progress("Checking") as advance:
-        for update in work_through(source):
+        for update in work_through_in_parallel(source):
             store.apply(update)
             advance(store.health.progress)
     found = report(store)

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -61,15 +62,15 @@ class LagWatch:
 
     def _match(self, now: float) -> float | None:
         """The shift that explains the mismatch, zero if none is needed, and None if nothing can be said."""
-        recent = [each for each in list(self._history)[-round(_WINDOW / 0.02) :] if each[0] > now - _WINDOW]
+        newest = islice(reversed(self._history), round(_WINDOW / 0.02))
+        recent = [each for each in newest if each[0] > now - _WINDOW][::-1]
         measured, twin = np.array([each[1] for each in recent]), np.array([each[2] for each in recent])
-        travel = math.sqrt(measured.var(axis=0).sum())
-        mismatch = float(np.square(measured - twin).sum(axis=1).mean())
-        if travel < _LEAST_TRAVEL:
+        if _mean_square(measured - measured.sum(axis=0) / len(recent)) < _LEAST_TRAVEL**2:
             return None
+        mismatch = _mean_square(measured - twin)
         steps = len(recent) - 1
         period = (recent[-1][0] - recent[0][0]) / steps
-        squared_speed = np.square(np.diff(measured, axis=0)).sum() / steps / period**2
+        squared_speed = _mean_square(measured[1:] - measured[:-1]) / period**2
         if mismatch < squared_speed * (0.3 * (self._usual + self._least)) ** 2:
             return 0.0
         times, *tracks = (np.array(each) for each in zip(*self._history, strict=True))
@@ -87,3 +88,8 @@ class LagWatch:
         shift = min(max((before - after) / (2 * bend), -1.0), 1.0)
         least_cost = at + shift * (after - before) / 2 + bend * shift**2 / 2
         return (middle + shift) * _STEP if least_cost < (1 - _EXPLAINS) * costs[0] else None
+
+
+def _mean_square(rows: Floats) -> float:
+    """Of their lengths."""
+    return float(np.vdot(rows, rows)) / len(rows)

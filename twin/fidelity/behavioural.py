@@ -2,17 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from itertools import compress, filterfalse, pairwise
-from operator import sub
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from twindeck.comms.messages import Decision, Percept
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, median_of
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.fidelity.shadow import Trajectory
@@ -74,6 +71,9 @@ class _Compared(NamedTuple):
     decision_delay: float
 
 
+_TIME, _TRIED, _KL, _DISTANCE, _DISAGREEMENT, *_, _DECISION_DELAY = range(len(_Compared._fields))
+
+
 class BehaviouralLayer:
     """A policy with a spread is judged by its KL divergence, and one without by the distance between its actions.
 
@@ -91,7 +91,8 @@ class BehaviouralLayer:
         self._observers: dict[str, Observer | None] = {}
         self._twin: deque[tuple[Floats, Trajectory]] = deque(maxlen=_TWIN_BLOCKS)
         self._waiting: deque[tuple[float, Decision]] = deque(maxlen=100)
-        self._window: deque[_Compared] = deque()
+        self._window: Floats = np.zeros((0, len(_Compared._fields)))
+        """A row for each recent decision."""
         self._metrics: dict[str, float] = {}
         self._previous: Decision | None = None
 
@@ -114,12 +115,12 @@ class BehaviouralLayer:
         while self._waiting and _due(*self._waiting[0]) <= now + 1e-6:
             sensed, decision = self._waiting.popleft()
             if self._previous is not None and decision.policy_hash != self._previous.policy_hash:
-                self._window.clear()
-            self._window.append(self._compare(sensed, decision))
+                self._window = self._window[:0]
+            self._window = np.concatenate([self._window, [self._compare(sensed, decision)]])
             self._previous = decision
             changed = True
-        while self._window and self._window[0].time < now - self._window_seconds():
-            self._window.popleft()
+        while len(self._window) and self._window.item(0, _TIME) < now - self._window_seconds():
+            self._window = self._window[1:]
             changed = True
         if changed:
             self._metrics = self._summary()
@@ -130,10 +131,9 @@ class BehaviouralLayer:
         policy = self._policies.get(self._previous.policy_hash) if self._previous else None
         between = (policy.manifest.horizon or policy.steps) / policy.manifest.rate if policy else 0.0
         if self._previous is not None and self._previous.rate:  # a server, whose pace is its own
-            gaps = [later.time - earlier.time for earlier, later in pairwise(self._window)]
-            between = min(median(gaps or [0.0]), (len(self._previous.chunk) + 1) / self._previous.rate)
-        if self._previous is not None and self._previous.pictures and self._window:
-            cost = median(each.decision_delay for each in self._window)
+            between = min(self._usual_gap(), (len(self._previous.chunk) + 1) / self._previous.rate)
+        if self._previous is not None and self._previous.pictures and len(self._window):
+            cost = float(median_of(self._window[:, _DECISION_DELAY]))
             between = max(between, min(cost, _SLOWEST_WITH_PICTURES) / _PICTURES_SHARE)
         return max(WINDOW_SECONDS, 2 * _ENOUGH_DECISIONS * between)
 
@@ -226,20 +226,27 @@ class BehaviouralLayer:
 
     def _summary(self) -> dict[str, float]:
         window = self._window
-        if len(window) < _ENOUGH_DECISIONS:
-            return {"decisions": len(window)} if window else {}
-        times, tried, kls, distances, of_chunks, entropies, sensing_delays, decision_delays = zip(*window, strict=True)
-        disagreements = list(filterfalse(math.isnan, of_chunks))
+        count = len(window)
+        if count < _ENOUGH_DECISIONS:
+            return {"decisions": count} if count else {}
+        means = _Compared(*(window.sum(axis=0) / count).tolist())
+        tried = window if means.tried == 1 else window[window[:, _TRIED] > 0]
+        disagreements = window[:, _DISAGREEMENT][~np.isnan(window[:, _DISAGREEMENT])]
         return {
-            "decisions": len(window),
-            "kl": _without_ties(compress(kls, tried)),
-            "action_distance": _without_ties(compress(distances, tried)),
-            "chunk_disagreement": sum(disagreements) / len(disagreements) if disagreements else math.nan,
-            "entropy": sum(entropies) / len(window),
-            "sensing_delay": sum(sensing_delays) / len(window),
-            "decision_delay": sum(decision_delays) / len(window),
-            "policy_rate": 1 / max(median(map(sub, times[1:], times)), 1e-6),
+            "decisions": count,
+            "kl": _without_ties(tried[:, _KL]),
+            "action_distance": _without_ties(tried[:, _DISTANCE]),
+            "chunk_disagreement": float(disagreements.sum()) / len(disagreements) if len(disagreements) else math.nan,
+            "entropy": means.entropy,
+            "sensing_delay": means.sensing_delay,
+            "decision_delay": means.decision_delay,
+            "policy_rate": 1 / max(self._usual_gap(), 1e-6),
         }
+
+    def _usual_gap(self) -> float:
+        """Between two decisions."""
+        times = self._window[:, _TIME]
+        return float(median_of(times[1:] - times[:-1])) if len(times) > 1 else 0.0
 
 
 def _due(sensed: float, decision: Decision) -> float:
@@ -254,13 +261,11 @@ def _sensing_delay(decision: Decision) -> float:
     return decision.sensed - decision.percept.captured if decision.percept else math.nan
 
 
-def _without_ties(figures: Iterable[float]) -> float:
+def _without_ties(values: Floats) -> float:
     """The mean of all but the worst few. One that is missing counts among those."""
-    values = list(figures)
     if len(values) < _ENOUGH_DECISIONS:
         return math.nan
-    kept = sorted(filterfalse(math.isnan, values))[: len(values) - _TIES]
-    return sum(kept) / len(kept) if len(kept) == len(values) - _TIES else math.nan
+    return float(np.sort(values)[:-_TIES].sum()) / (len(values) - _TIES)
 
 
 def _rms(values: Floats) -> float:

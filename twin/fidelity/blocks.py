@@ -7,6 +7,7 @@ run of them at once, and the numbers do not depend on how long a run is.
 import math
 from array import array
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -60,6 +61,7 @@ class Blocks:
         self.base = base
         self._columns = np.array(columns)
         self._needed = columns[:needed]
+        self._needed_of = itemgetter(*self._needed) if needed > 1 else lambda row: [row[each] for each in self._needed]
         self._continuous = np.flatnonzero(continuous)
         self._nothing = [math.nan] * width
         self._times: list[float] = []
@@ -92,13 +94,13 @@ class Blocks:
         position = sample.position
         needed = self._needed
         nothing = self._nothing
-        if sample.command and not math.isnan(sum(map(sample.command.__getitem__, needed))):
+        if sample.command and not math.isnan(sum(self._needed_of(sample.command))):
             self._command = sample.command
             self._command_time = time
         if time <= self._newest:
             return False
         self.unreadable = None
-        if not math.hypot(*map(position.__getitem__, needed)) < _ABSURD:
+        if not math.hypot(*self._needed_of(position)) < _ABSURD:
             self.unreadable = next((at for at, column in enumerate(needed) if not abs(position[column]) < _ABSURD), 0)
             return False
         if time - self._newest > GAP_SECONDS:

@@ -9,8 +9,9 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -31,25 +32,29 @@ def usable_cores() -> int:
 
 
 class Workers:
-    """``ray`` is a cluster's address. Its nodes need the same version of twindeck."""
+    """``ray`` is a cluster's address. Its nodes need the same version of twindeck.
 
-    def __init__(self, ray: str = "") -> None:
+    Each of this computer's loads the ``module`` at once. A single one may keep a state from one job to the next.
+    """
+
+    def __init__(self, ray: str = "", *, cores: int = 0, module: str = "twindeck.twin.gate.rollout") -> None:
         self._ray = _connect(ray) if ray else None
-        cores = usable_cores()
+        cores = cores or usable_cores()
         context = multiprocessing.get_context("spawn")
         with uninterrupted():
             self._their_end, self._our_end = context.Pipe(duplex=False)
             self._pool = ProcessPoolExecutor(cores, context, _begin_work, (self._their_end,))
+            # Or Python before 3.11.5 waits for ever to finish sending a large job to a worker that has ended.
+            self._pool._call_queue.cancel_join_thread()  # type: ignore[attr-defined]
         with uninterrupted():  # afresh, since making the first pool unblocks the signals
             for _ in range(0 if ray else cores):  # they load while the caller prepares their work
-                self._pool.submit(_load)
+                self._pool.submit(_load, module)
 
     def map(
         self, work: Callable[[_Job], _Result], jobs: Sequence[_Job], progress: Progress = ignore_progress
     ) -> list[_Result]:
         results = []
-        run = self._on_ray if self._ray else self._on_cores
-        for result in run(work, jobs):
+        for result in self._on_ray(work, jobs) if self._ray else self.stream(work, jobs, len(jobs)):
             results.append(result)
             progress(len(results) / len(jobs))
         return results
@@ -62,15 +67,17 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._their_end.close()
 
-    def _on_cores(self, work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> Iterator[_Result]:
+    def stream(self, work: Callable[[_Job], _Result], jobs: Iterable[_Job], ahead: int) -> Iterator[_Result]:
+        """On this computer. A job is taken only while at most ``ahead`` are unanswered."""
+        futures: deque[Future[_Result]] = deque()
         try:
-            with uninterrupted():
-                futures = [self._pool.submit(work, job) for job in jobs]
-            for future in futures:
-                while not future.done():
-                    with uninterrupted():  # an exception inside the wait could leave the future's lock held
-                        wait([future], _POLL_SECONDS)
-                yield future.result()
+            for job in jobs:
+                with uninterrupted():
+                    futures.append(self._pool.submit(work, job))
+                while futures and (len(futures) > ahead or futures[0].done()):
+                    yield _awaited(futures.popleft())
+            while futures:
+                yield _awaited(futures.popleft())
         except BrokenProcessPool as error:
             raise InputError("a worker process was ended, perhaps for lack of memory") from error
 
@@ -82,6 +89,13 @@ class Workers:
         except ray.exceptions.RayError as error:
             cause = str(getattr(error, "cause", error)).strip().splitlines()[-1]
             raise InputError(f"the cluster failed: {cause}") from error
+
+
+def _awaited(future: Future[_Result]) -> _Result:
+    while not future.done():
+        with uninterrupted():  # an exception inside the wait could leave the future's lock held
+            wait([future], _POLL_SECONDS)
+    return future.result()
 
 
 def _begin_work(pipe: Connection) -> None:
@@ -103,8 +117,8 @@ def _begin_work(pipe: Connection) -> None:
     threading.Thread(target=watch_parent, name="parent", daemon=True).start()
 
 
-def _load() -> None:
-    importlib.import_module("twindeck.twin.gate.rollout")
+def _load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _connect(address: str) -> Any:

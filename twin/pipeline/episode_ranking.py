@@ -4,9 +4,11 @@ Each measure's RMS over an episode is divided by that of the log's median episod
 needs no calibration, since what the twin always gets wrong counts for every episode alike.
 """
 
+import bisect
 import math
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 from statistics import fmean, median_low
 from typing import Literal, NamedTuple
 
@@ -64,13 +66,17 @@ class EpisodeRanking:
         if not store.episodes or store.episodes[-1] is self._newest:
             return False
         reached = store.frames.end if store.live or store.health.progress < 1 else math.inf
-        waiting = (each for each in store.episodes if each.time <= reached and each.key not in self._measured)
+        first = bisect.bisect_left(store.episodes, self._newest.time, key=attrgetter("time")) if self._newest else 0
+        waiting = (each for each in store.episodes[first:] if each.time <= reached and each.key not in self._measured)
         episodes = list(islice(waiting, most))
         if not episodes:
             return False
         self._newest = episodes[-1]
-        measured = self._measured | {each.key: self._deviations(each) for each in episodes}
-        self._measured = {each.key: measured[each.key] for each in store.episodes if each.key in measured}
+        self._measured |= {each.key: self._deviations(each) for each in episodes}
+        if next(iter(self._measured)) != store.episodes[0].key:  # the store has forgotten the oldest
+            self._measured = {
+                key: self._measured[key] for each in store.episodes if (key := each.key) in self._measured
+            }
         self._rank()
         return True
 

@@ -13,7 +13,7 @@ from twindeck.twin.agent.trial import Trial
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.behavioural import warped_distance
-from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS, filled
 from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
@@ -120,7 +120,7 @@ class EpisodeRollouts:
         newest = self._episodes[-1]
         oldest = self._episodes[0]
         if newest.ended is None and len(newest.path) < _LONGEST_PATH and self._has_start(newest):
-            newest.path.append(self._point(position, self._base))
+            newest.path.append(self._point(filled(position, self._arm.rest), self._base))
         blocks = max(1, round(span / BLOCK_SECONDS))
         if oldest.ended is not None:
             blocks *= 3  # to catch up

@@ -5,6 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import median_low
 
+import numpy as np
+
 from twindeck.comms.messages import Decision, EpisodeEnded, Percept, Status, Temperatures
 from twindeck.twin.alarms.alarm_states import AlarmStates
 from twindeck.twin.alarms.causes import RULES
@@ -32,13 +34,11 @@ from twindeck.twin.fidelity.task import SuccessRecord
 from twindeck.twin.fidelity.tracked_objects import TrackedObjects
 from twindeck.twin.fidelity.twin_pictures import TwinPictures
 from twindeck.twin.history.base_columns import TWIN_BASE_POSE
-from twindeck.twin.history.forecasts import RISK_COLUMNS
 from twindeck.twin.history.poses import PUSHED_LIMB, pose_columns, tool_columns
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.episode_rollouts import EpisodeRollouts
 from twindeck.twin.pipeline.reward_watch import RewardWatch
-from twindeck.twin.pipeline.risk_watch import RiskWatch
-from twindeck.twin.pipeline.stage_results import BesideSamples
+from twindeck.twin.pipeline.stage_results import BesideSamples, RobotNow
 from twindeck.twin.policy.manifest import Policy
 
 _OTHER_CAUSES_FIRST = 4.0
@@ -69,15 +69,12 @@ def _of_the_base(physical: Agreement) -> list[float]:
 
 
 class Estimator:
-    def __init__(
-        self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates, risk_watch: RiskWatch
-    ) -> None:
+    def __init__(self, model: Model, policies: Mapping[str, Policy], alarm_states: AlarmStates) -> None:
         self.model = model
         self.arm = model.arm
         self._cell = model.cell
         self._limits = model.limits
         self._alarm_states = alarm_states
-        self._risk_watch = risk_watch
         cell = model.cell
         self._learned_limits = {
             key: limit
@@ -117,7 +114,6 @@ class Estimator:
             *((*TWIN_BASE_POSE, FOOT_SLIP if self.arm.walks else WHEEL_SLIP) if self.arm.floating else ()),
             *self._rewards.columns,
             *self._scalars,
-            *RISK_COLUMNS,
         )
         """What the twin adds to a frame."""
 
@@ -130,8 +126,6 @@ class Estimator:
 
     def note(self, message: BesideSamples, place: Callable[[float], float]) -> None:
         """``place`` puts one of the robot's times on the timeline."""
-        if not isinstance(message, Temperatures):
-            self._risk_watch.note(message, place)
         self._rewards.note(message, place)
         if isinstance(message, Percept):
             self._percept = message
@@ -163,7 +157,7 @@ class Estimator:
             self.diagnosis.note(message, place)
             self._rollouts.start(message, self._position, self._percept)
 
-    def frames(self, run: BlockRun, stretches: Iterable[ShadowStretch]) -> Iterator[list[float]]:
+    def frames(self, run: BlockRun, stretches: Iterable[ShadowStretch]) -> Iterator[tuple[list[float], RobotNow]]:
         """The values of ``columns`` at each block's end. Notes that come between two count from the next."""
         residuals = self._residuals.of(run)
         diagnosis = self.diagnosis
@@ -191,19 +185,35 @@ class Estimator:
             self._physical.drift = diagnosis.drift
             self._pictures.base_estimated = run.base is not None and run.base.estimated.item(end)
             self._rewards.measure(run, start, end)
-            yield self._frame(physical, run.time[start : end + 1], run.velocity[end])
+            self._advance_rollouts(physical)
+            behaviour = self._behavioural.advance(run.time[start : end + 1], physical.twin)
+            yield self._frame(physical, behaviour), self._robot_now(physical, run.velocity[end], behaviour)
 
-    def _frame(self, physical: Agreement, times: Floats, velocity: Floats) -> list[float]:
-        time = physical.time
-        arm = self.arm
-        diagnosis = self.diagnosis
-        if comparison := self._rollouts.advance(physical.span, filled(physical.position, arm.rest)):
+    def _advance_rollouts(self, physical: Agreement) -> None:
+        if comparison := self._rollouts.advance(physical.span, physical.position):
             if comparison.twin_outcome is not None:
                 self.records[comparison.policy].twin.append(comparison.twin_outcome)
             if comparison.policy == self._policy and comparison.path_distance is not None:
                 self._path_distances.append(comparison.path_distance)
             self._refresh()
-        behaviour = self._behavioural.advance(times, physical.twin)
+
+    def _robot_now(self, physical: Agreement, velocity: Floats, behaviour: dict[str, float]) -> RobotNow:
+        base = physical.base.state if physical.base else None
+        points = [base[:3]] if base is not None and self.arm.walks else [point for point, _ in physical.tools]
+        return RobotNow(
+            physical.time,
+            physical.span,
+            np.array([physical.position, velocity, physical.command]),
+            base,
+            [each.tolist() for each in points],
+            behaviour,
+            self._alarm_states.diagnosed,
+        )
+
+    def _frame(self, physical: Agreement, behaviour: dict[str, float]) -> list[float]:
+        time = physical.time
+        arm = self.arm
+        diagnosis = self.diagnosis
         values = physical.metrics | behaviour | self._episode_metrics
         worst = {key: arm.joints[joint] for key, joint in physical.worst_joint.items()}
         limits = self._limits | ({"kl": values["kl.limit"]} if "kl.limit" in values else {})
@@ -225,7 +235,6 @@ class Estimator:
             *_of_the_base(physical),
             *self._rewards.values,
             *map(values.get, self._scalars, _UNKNOWN),
-            *self._risk_watch.advance(physical, velocity, behaviour, self._alarm_states.diagnosed),
         ]
 
     def _widened(self, physical: Agreement) -> dict[str, float]:

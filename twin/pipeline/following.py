@@ -1,6 +1,6 @@
 """The pipeline's first stage: samples into blocks, the shadow twins, the objects and the pictures.
 
-Nothing in it depends on a verdict or runs a policy, so on a log it can work ahead of the second stage.
+Nothing in it depends on a verdict or runs a policy, so on a log it can work ahead of the others.
 """
 
 import copy

@@ -5,6 +5,7 @@ Its allowance is in simulated seconds for each second of the stream, so no resul
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,15 +15,15 @@ from twindeck.twin.alarms.alarm import Alarm, Key
 from twindeck.twin.arrays import Floats
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
-from twindeck.twin.fidelity.physical import Agreement
 from twindeck.twin.history.forecasts import Forecast, is_endless
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.diagnosed_changes import LASTING_CAUSES, as_simulated, changes_from
 from twindeck.twin.pipeline.present_state import PresentState
+from twindeck.twin.pipeline.stage_results import RobotNow
 from twindeck.twin.pipeline.twin_trials import TwinTrials, tool_points
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
+from twindeck.twin.policy.manifest import Policy
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.task.perturbations import Perturbation, parsed
 from twindeck.twin.world.conditions import Conditions, perturbed
@@ -58,6 +59,7 @@ class Attempt:
 
 @dataclass
 class _RunAhead:
+    policy: str
     trial: Trial
     start: float
     from_present: bool
@@ -82,7 +84,8 @@ class Lookahead:
         self._due = -math.inf
         self._drawn = 0
         self.faults: list[Alarm] = []
-        """The diagnosed ones that the twin is given."""
+        """The diagnosed ones that a twin can be given."""
+        self._felt: dict[str, bool] = {}
         self._sizes: dict[Key, float] = {}
 
     def policy(self, digest: str) -> Bundle | None:
@@ -108,10 +111,20 @@ class Lookahead:
         if sizes.keys() == known.keys() and all(math.isclose(sizes[key], known[key], rel_tol=_ALIKE) for key in sizes):
             return False
         self._sizes = sizes
+        self._felt.clear()
         self.restart()
         return True
 
-    def advance(self, seen: Agreement, attempt: Attempt | None) -> Forecast | None:
+    def feels_faults(self, digest: str) -> bool:
+        """Whether any of them makes a difference to that policy's runs in the twin."""
+        if digest not in self._felt:
+            policy = self.policy(digest)
+            self._felt[digest] = False
+            with suppress(InputError):  # it cannot be given them
+                self._felt[digest] = policy is not None and bool(self._felt_changes(policy))
+        return self._felt[digest]
+
+    def advance(self, seen: RobotNow, attempt: Attempt | None) -> Forecast | None:
         """After each block."""
         if attempt is None or (policy := self.policy(attempt.policy_hash)) is None:
             return None
@@ -122,7 +135,7 @@ class Lookahead:
             if self._run is not None:
                 return self._go_on(self._run, now, min(_BURST * allowance * seen.span, self._saved))
             is_due = now >= self._due or self._has_strayed(seen)
-            is_of_use = attempt.since is not None or (self.faults and self._drawn < _DRAWN_STARTS)
+            is_of_use = attempt.since is not None or (self.feels_faults(policy.hash) and self._drawn < _DRAWN_STARTS)
             if is_due and is_of_use and self._saved >= _SETTING_UP:
                 self._run = self._begin(now, policy, attempt)
         except InputError:  # unstable physics says nothing about the robot
@@ -130,18 +143,17 @@ class Lookahead:
             self._due = now + _SOONEST
         return None
 
-    def _has_strayed(self, seen: Agreement) -> bool:
+    def _has_strayed(self, seen: RobotNow) -> bool:
         shown = self._shown
         if shown is None or seen.time - shown.start < _SOONEST:
             return False
         expected = shown.points[min(round((seen.time - shown.start) / _STRIDE), len(shown.points) - 1)]
-        found = [seen.base.state[:3]] if seen.base and seen.base.walks else [point for point, _ in seen.tools]
-        return any(math.dist(*pair) > shown.tolerance for pair in zip(expected, found, strict=False))
+        return any(math.dist(*pair) > shown.tolerance for pair in zip(expected, seen.points, strict=False))
 
     def _begin(self, now: float, policy: Bundle, attempt: Attempt) -> _RunAhead | None:
         seed = abs(round(now / BLOCK_SECONDS))
         conditions = self._conditions(policy, seed)
-        moment, start, memory = now, None, np.zeros(0)
+        moment, start, memory = now, None, None
         if attempt.since is not None:
             state = self.present.start(attempt.since, policy.manifest.rate, attempt.speed, conditions.command_delay)
             if state is None:
@@ -149,17 +161,20 @@ class Lookahead:
             moment, start, memory = state
         self._saved -= _SETTING_UP
         self._drawn += start is None
-        reminded = _Reminded(policy, memory) if len(memory) else policy
-        trial = self._trials.begin(reminded, conditions, seed, self._trials.world.home, None, start, attempt.speed)
-        return _RunAhead(trial, moment, start is not None, [self._points(trial)])
+        home = self._trials.world.home
+        trial = self._trials.begin(policy, conditions, seed, home, start=start, speed=attempt.speed, memory=memory)
+        return _RunAhead(policy.hash, trial, moment, start is not None, [self._points(trial)])
+
+    def _felt_changes(self, policy: Bundle) -> list[Perturbation]:
+        changes = parsed(changes_from(as_simulated(each, self._model, 0.0) for each in self.faults))
+        return [each for each in changes if _is_felt(each, policy)]
 
     def _conditions(self, policy: Bundle, seed: int) -> Conditions:
         model = self._model
-        changes = parsed(changes_from(as_simulated(each, model, 0.0) for each in self.faults))
         conditions = self._trials.calibrated
         if (delay := self.present.perception_delay) is not None:
             conditions = replace(conditions, perception_delay=delay)
-        felt = [each for each in changes if _is_felt(each, policy)]
+        felt = self._felt_changes(policy)
         random = np.random.default_rng(seed)
         return perturbed(conditions, felt, model.arm, list(self._task.objects), random, model.cameras)
 
@@ -184,7 +199,7 @@ class Lookahead:
         success = outcome.success if outcome else None
         self._run = None
         if run.from_present:
-            share = 0.0 if success is False else 0.5 if self.faults else 0.8
+            share = 0.0 if success is False else 0.5 if self.feels_faults(run.policy) else 0.8
             self._due = run.start + max(seconds if seconds < 2 * _SOONEST else share * seconds, _SOONEST)
             run.tolerance = _ASTRAY * max(float(np.ptp(run.points, axis=0).max()), _SMALLEST_EXTENT)
             self._shown = run
@@ -218,20 +233,3 @@ def _is_felt(change: Perturbation, policy: Bundle) -> bool:
     if change.kind.lasts:
         return False
     return not change.kind.visual or (bool(policy.manifest.cameras) and not policy.adaptation.appearances)
-
-
-class _Reminded:
-    """A recurrent policy that begins with the robot's memory."""
-
-    def __init__(self, policy: Policy, memory: Floats) -> None:
-        self.manifest = policy.manifest
-        self.hash = policy.hash
-        self.steps = policy.steps
-        self._policy = policy
-        self._memory = memory
-
-    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
-        return self._policy.act(inputs, memory if len(memory) else self._memory)
-
-    def interrupt(self) -> None:
-        self._policy.interrupt()

@@ -23,6 +23,7 @@ _NOISE = 0.012  # m; a bigger change is real, and is shown at once
 _ALIKE = math.cos(0.1)  # the product of two quaternions that are 0.2 rad apart
 _BLEND = 0.2
 _EVIDENCE = 0.004  # m
+_OTHER_SIGN = np.repeat([1, -1], [3, 4])  # of the same orientation
 _NOWHERE = [math.nan] * 7
 ToolPoses = Sequence[tuple[Floats, Floats]]
 """Each limb's point and rotation."""
@@ -56,15 +57,16 @@ class _SmoothedObject:
 
     def see(self, pose: Floats, tools: ToolPoses) -> None:
         self._pose = _smoothed(self._pose, pose)
-        distances = [math.dist(pose[:3], point) for point, _ in tools]
+        place = pose[:3].tolist()
+        distances = [math.dist(place, point.tolist()) for point, _ in tools]
         if not self._carried and distances:
             self._tool = distances.index(min(distances))
         on_tool = np.array(_NOWHERE)
         if distances and distances[self._tool] < _NEAR:
             point, rotation = tools[self._tool]
             turn = rotations.product(rotations.quaternion_of(rotation.T), pose[3:])
-            on_tool = np.append((pose[:3] - point).dot(rotation), turn)
-        steadier = math.dist(pose[:3], self._last[:3]) - math.dist(on_tool[:3], self._last_on_tool[:3])
+            on_tool = np.concatenate([(pose[:3] - point).dot(rotation), turn])
+        steadier = _apart(pose, self._last) - _apart(on_tool, self._last_on_tool)
         self._evidence = 0.0 if math.isnan(steadier) else 0.6 * self._evidence + steadier
         self._carried = not math.isnan(steadier) and self._evidence > (-_EVIDENCE if self._carried else _EVIDENCE)
         self._on_tool = _smoothed(self._on_tool, on_tool)
@@ -112,10 +114,14 @@ class ObjectTracker:
         return found
 
 
+def _apart(first: Floats, second: Floats) -> float:
+    return math.dist(first.tolist()[:3], second.tolist()[:3])
+
+
 def _smoothed(old: Floats, new: Floats) -> Floats:
     alike = float(old[3:].dot(new[3:]))
-    if not (math.dist(old[:3], new[:3]) < _NOISE and abs(alike) > _ALIKE):
+    if not (_apart(old, new) < _NOISE and abs(alike) > _ALIKE):
         return new
-    blended = old + _BLEND * (np.append(new[:3], math.copysign(1, alike) * new[3:]) - old)
-    blended[3:] /= math.hypot(*blended[3:])
+    blended = old + _BLEND * ((new if alike > 0 else new * _OTHER_SIGN) - old)
+    blended[3:] /= math.hypot(*blended[3:].tolist())
     return blended

@@ -17,6 +17,7 @@ from twindeck.comms.messages import BasePose, CameraReference
 from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.errors import InputError
+from twindeck.twin.fidelity.blocks import BLOCK_SECONDS
 from twindeck.twin.history.base_columns import BASE_FIX, located_state
 from twindeck.twin.history.poses import PICTURES_PLACED, object_names, pose_columns, shift_column
 from twindeck.twin.logs.timeline import GAP_SECONDS
@@ -118,15 +119,18 @@ class PictureFeed:
     def advance(self, row: Sequence[float]) -> list[float]:
         """With each frame, which begins with its time and the joints' positions. Returns its own part of it."""
         now = row[0]
-        if self._rows and now - self._rows[-1][0] > GAP_SECONDS:
+        span = now - self._rows[-1][0] if self._rows else 0.0
+        if span > GAP_SECONDS:
             self._rows.clear()
             for camera in self._cameras.values():
                 camera.heard = max(camera.heard, now)
         self._rows.append(row)
         placed = self._is_placed(row)
         self._follow_base(placed=placed)
+        looks = max(round(span / BLOCK_SECONDS), 1)  # cameras take turns, so that no frame waits for several
         for name, camera in self._cameras.items():
-            while camera.waiting and camera.waiting[0][0] <= now:
+            while looks and camera.waiting and camera.waiting[0][0] <= now:
+                looks -= 1
                 self._look(name, camera, *camera.waiting.popleft())
                 self._refresh()
             if now - camera.heard > _SILENCE_SECONDS:

@@ -1,4 +1,4 @@
-"""Messages in, updates out. Live robots and logs go through the same two stages, which have no clock of their own."""
+"""Messages in, updates out. Live robots and logs go through the same three stages, which have no clock of their own."""
 
 from collections.abc import Iterable
 
@@ -6,13 +6,17 @@ from twindeck.comms.messages import EpisodeEnded, Received, Reference
 from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.history.updates import Update
 from twindeck.twin.pipeline.following import FollowingStage
+from twindeck.twin.pipeline.forecasting import ForecastingStage
 from twindeck.twin.pipeline.judging import JudgingStage
+from twindeck.twin.policy.manifest import Policy
 
 
 class Pipeline:
     def __init__(self) -> None:
         self._following = FollowingStage()
-        self._judging = JudgingStage()
+        policies: dict[str, Policy] = {}
+        self._judging = JudgingStage(policies)
+        self._forecasting = ForecastingStage(policies)
 
     @property
     def samples(self) -> int:
@@ -31,11 +35,11 @@ class Pipeline:
     def feed(self, message: Received) -> None:
         self._following.feed(message)
         if self._following.ready:
-            self._judging.judge(self._following.take())
+            self._pass_on()
 
     def take_references(self) -> list[Reference]:
         """What has been learned of the cameras and the policies. Fed to another pipeline, it goes on from there."""
-        return [*self._following.pictures.take_references(), *self._judging.take_references()]
+        return [*self._following.pictures.take_references(), *self._forecasting.take_references()]
 
     def silence(self, seconds: float) -> None:
         """A live robot has sent no sample for this long. A log shows the same gap when its samples go on."""
@@ -52,8 +56,14 @@ class Pipeline:
 
     def drain(self) -> list[Update]:
         self._process_waiting()
-        return self._judging.drain()
+        self._forecasting.feed(self._judging.take())
+        return self._forecasting.drain()
 
     def _process_waiting(self) -> None:
         self._following.process_waiting()
-        self._judging.judge(self._following.take())
+        self._pass_on()
+
+    def _pass_on(self) -> None:
+        for followed in self._following.take():
+            self._judging.feed(followed)
+            self._forecasting.feed(self._judging.take())

@@ -14,10 +14,10 @@ from twindeck.twin.agent.controller import PERCEPTION_TIMEOUT
 from twindeck.twin.arrays import Floats, interpolated, rounded
 from twindeck.twin.errors import InputError
 from twindeck.twin.fidelity.blocks import filled
-from twindeck.twin.fidelity.physical import Agreement
 from twindeck.twin.physics.model import Model
 from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.pipeline.object_tracks import perceived
+from twindeck.twin.pipeline.stage_results import RobotNow
 from twindeck.twin.pipeline.twin_trials import action_in_force
 from twindeck.twin.spec.cell import Criterion, Task
 from twindeck.twin.task.criteria import Judge
@@ -98,18 +98,20 @@ class PresentState:
     def decided(self, sensed: float, decision: Decision) -> None:
         self._decisions.append((sensed, decision))
 
-    def follow(self, seen: Agreement, velocity: Floats, *, judged: bool) -> None:
+    def follow(self, seen: RobotNow, *, judged: bool) -> None:
         """At each block's end. It is ``judged`` while an episode runs."""
-        base = seen.base.state if seen.base else None
-        is_known = math.isfinite(sum(seen.position.tolist()) + (0 if base is None else sum(base.tolist())))
+        position, velocity, command = seen.joints
+        base = seen.base
+        is_known = math.isfinite(sum(position.tolist()) + (0 if base is None else sum(base.tolist())))
         if not (seen.span and is_known):
             self._blocks.clear()
         if is_known:
-            still = np.zeros_like(velocity)
-            command = filled(seen.command, seen.position)
-            self._blocks.append(_RobotAt(seen.time, seen.position, filled(velocity, still), command, base))
+            self._blocks.append(_RobotAt(seen.time, position, filled(velocity, 0.0), filled(command, position), base))
         if judged:
-            self._judge_newest()
+            try:
+                self._judge_newest()
+            except ValueError:  # a streamed sensor has another size than the model's
+                self.margins = {}
 
     def _judge_newest(self) -> None:
         """A condition that has to last says nothing in the first moments, as of a start."""

@@ -1,21 +1,19 @@
 """Follows each episode, weighs the twin's forecasts with what the robot shows, and warns before a failure."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from twindeck.comms.messages import Decision, EpisodeEnded, EpisodeStarted, Percept, RiskReference, Status
 from twindeck.comms.phrases import Phrase
 from twindeck.comms.requests import SLOWEST_SHARE
-from twindeck.twin.alarms.alarm import Alarm
-from twindeck.twin.arrays import Floats
 from twindeck.twin.fidelity import risk
 from twindeck.twin.fidelity.metrics import Verdict
-from twindeck.twin.fidelity.physical import Agreement
 from twindeck.twin.history.forecasts import EarlyWarning, Forecast, is_endless
 from twindeck.twin.physics.model import Model
 from twindeck.twin.pipeline.lookahead import Attempt, Lookahead
 from twindeck.twin.pipeline.risk_signs import BESIDE_THE_TWIN, RiskSigns, signals_in
+from twindeck.twin.pipeline.stage_results import RobotNow
 from twindeck.twin.policy.manifest import Policy
 
 _CALM_SECONDS = 1.0  # under the limit, after which a warning no longer stands
@@ -80,9 +78,7 @@ class RiskWatch:
             case EpisodeEnded():
                 self._end(time, message)
 
-    def advance(
-        self, seen: Agreement, velocity: Floats, metrics: Mapping[str, float], diagnosed: Sequence[Alarm]
-    ) -> list[float]:
+    def advance(self, seen: RobotNow) -> list[float]:
         """The ``RISK_COLUMNS`` at a block's end."""
         now = seen.time
         if not seen.span and self._episode.since is not None and now - self._episode.since > _MOMENT:
@@ -90,11 +86,11 @@ class RiskWatch:
             self._start_afresh()
         episode = self._episode
         if self._lookahead is not None:
-            self._look_ahead(self._lookahead, seen, velocity, diagnosed)
+            self._look_ahead(self._lookahead, seen)
         history = self._successes()
         if not self._driving or episode.number is None:
             return [math.nan, history.limit, history.needs, Verdict.NOT_MEASURABLE]
-        shares = self._shares(now, metrics, history)
+        shares = self._shares(now, seen.behaviour, history)
         figure = risk.combined(shares.values())
         episode.peaks[risk.PEAK] = max(figure, episode.peaks.get(risk.PEAK, 0.0))
         if history.needs:
@@ -114,10 +110,10 @@ class RiskWatch:
         """A cell may get its first policy later."""
         return Lookahead(self._model, self._task, self._policies) if self._task and self._policies else None
 
-    def _look_ahead(self, lookahead: Lookahead, seen: Agreement, velocity: Floats, diagnosed: Sequence[Alarm]) -> None:
+    def _look_ahead(self, lookahead: Lookahead, seen: RobotNow) -> None:
         episode = self._episode
-        lookahead.present.follow(seen, velocity, judged=episode.since is not None)
-        if lookahead.take_faults(diagnosed):
+        lookahead.present.follow(seen, judged=episode.since is not None)
+        if lookahead.take_faults(seen.diagnosed):
             self._signs.begin_attempt()
             if not lookahead.faults:
                 self._signs.clear_verdict()
@@ -129,7 +125,7 @@ class RiskWatch:
         if forecast.paths:
             self._emit(forecast)
         seconds = self._elapsed(forecast.end) if forecast.paths else None
-        self._signs.take_forecast(forecast, seconds, faulty=bool(lookahead.faults))
+        self._signs.take_forecast(forecast, seconds, faulty=lookahead.feels_faults(self._digest))
 
     def _shares(self, now: float, metrics: Mapping[str, float], history: risk.SuccessHistory) -> dict[Phrase, float]:
         """Behaviour says nothing more once the twin has been given the faults that changed it."""
@@ -141,7 +137,7 @@ class RiskWatch:
             episode.peaks[name] = max(value, episode.peaks.get(name, value))
         behaviour = 1.0
         if lookahead is not None and lookahead.present.is_known() and lookahead.policy(self._digest) is not None:
-            behaviour = 0.0 if lookahead.faults else BESIDE_THE_TWIN
+            behaviour = 0.0 if lookahead.feels_faults(self._digest) else BESIDE_THE_TWIN
         return self._signs.shares(self._elapsed(now), signals, history.usual, behaviour)
 
     def _elapsed(self, time: float) -> float:

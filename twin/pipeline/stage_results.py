@@ -1,4 +1,4 @@
-"""What the pipeline's first stage hands to its second, which may be in another process."""
+"""What each stage of the pipeline hands to the next, which may be in another process."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,10 +16,12 @@ from twindeck.comms.messages import (
     Status,
     Temperatures,
 )
+from twindeck.twin.alarms.alarm import Alarm
+from twindeck.twin.arrays import Floats
 from twindeck.twin.diagnosis.finding import Finding
 from twindeck.twin.fidelity.blocks import BlockRun
 from twindeck.twin.fidelity.shadow import ShadowStretch
-from twindeck.twin.history.updates import AuditAt
+from twindeck.twin.history.updates import AuditAt, Layout, Update
 from twindeck.twin.physics.model import Model
 
 Heard = tuple[float, int | None, bool]
@@ -30,7 +32,7 @@ BesideSamples = Status | Percept | Decision | EpisodeStarted | EpisodeEnded | Te
 
 @dataclass(frozen=True)
 class DescribedRobot:
-    """Both stages share its model, unless it is sent to another process."""
+    """The stages share its model, unless it is sent to another process."""
 
     description: Description
     assets: Mapping[str, bytes]
@@ -64,3 +66,34 @@ class FollowedBlocks(NamedTuple):
 
 
 Followed = NewDescription | FollowedBlocks
+
+
+class NewLayout(NamedTuple):
+    robot: DescribedRobot
+    keeps_twin: bool
+    layout: Layout
+
+
+class RobotNow(NamedTuple):
+    """At a block's end. What is not measured is NaN."""
+
+    time: float
+    span: float
+    joints: Floats  # (3, joints): positions, velocities and commands
+    base: Floats | None
+    points: list[list[float]]  # whose paths are forecast: a walker's base, and otherwise each limb's tool
+    behaviour: Mapping[str, float]  # that layer's metrics
+    diagnosed: Sequence[Alarm]
+
+
+class JudgedBlock(NamedTuple):
+    values: list[float]  # its frame, but for the risk
+    robot: RobotNow | None  # None without a twin
+
+
+class PlacedMessage(NamedTuple):
+    message: Status | Percept | Decision | EpisodeStarted | EpisodeEnded
+    place: Callable[[float], float]
+
+
+Judged = NewLayout | JudgedBlock | PlacedMessage | RiskReference | Update

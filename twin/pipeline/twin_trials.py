@@ -12,7 +12,7 @@ from twindeck.twin.physics.base import heading_of
 from twindeck.twin.physics.kinematics import Kinematics
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import Bundle
-from twindeck.twin.policy.manifest import Policy
+from twindeck.twin.policy.manifest import Inputs, Policy, PolicyAnswer
 from twindeck.twin.spec.cell import Task
 from twindeck.twin.world.conditions import Conditions, calibrated_conditions
 from twindeck.twin.world.policy_views import PolicyViews, TrialCameras
@@ -50,6 +50,7 @@ class TwinTrials:
         start: Start | None = None,
         speed: float = 1.0,
         emit: Callable[[Streamed], None] | None = None,
+        memory: Floats | None = None,
     ) -> Trial:
         """An episode from that ``position``, with the objects where they were ``seen``, or else from a ``start``."""
         model = self._model
@@ -58,12 +59,31 @@ class TwinTrials:
         if start is not None:
             world.resume(start)
         cameras = TrialCameras(PolicyViews.of(model, policy), world) if policy.manifest.cameras else None
+        if memory is not None and len(memory):
+            policy = _Reminded(policy, memory)
         trial = Trial(model.cell, model.arm, world, policy, emit, cameras)
         trial.controller.set_speed(speed)
         if start is not None:
             trial.resume(start)
         trial.controller.sampled = False
         return trial
+
+
+class _Reminded:
+    """A recurrent policy that begins with the robot's memory."""
+
+    def __init__(self, policy: Policy, memory: Floats) -> None:
+        self.manifest = policy.manifest
+        self.hash = policy.hash
+        self.steps = policy.steps
+        self._policy = policy
+        self._memory = memory
+
+    def act(self, inputs: Inputs, memory: Floats) -> PolicyAnswer:
+        return self._policy.act(inputs, memory if len(memory) else self._memory)
+
+    def interrupt(self) -> None:
+        self._policy.interrupt()
 
 
 def tool_points(kinematics: Kinematics, position: Floats, base: Floats | None) -> Floats:

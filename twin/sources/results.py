@@ -1,61 +1,33 @@
 """The twin's results for a log: those that were recorded with it, or worked out anew."""
 
-import itertools
-import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from twindeck.comms.messages import Received, Sample
+from twindeck.comms.messages import Received
 from twindeck.twin.history.updates import Frames, Health, Incident, Layout, Update
-from twindeck.twin.pipeline.following import FollowingStage
-from twindeck.twin.pipeline.stage_results import Followed
+from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
 
-_BATCH_SECONDS = 0.1
+_HEALTH_SECONDS = 0.2
 _FRAMES_TOGETHER = 2000
-_GLANCE = 1000  # messages
-_WORTH_A_WORKER = 40.0  # s of a log
-Judging = Callable[[Iterable[list[Followed]]], Iterator[list[Update]]]
-"""Runs the pipeline's second stage. It gives the updates of each batch, and then the last ones."""
 
 
-def judged_here(batches: Iterable[list[Followed]]) -> Iterator[list[Update]]:
-    from twindeck.twin.pipeline.judging import JudgingStage  # slow to load, and of no use beside a worker
-
-    stage = JudgingStage()
-    for batch in batches:
-        stage.judge(batch)
-        yield stage.drain()
-    stage.finish()
-    yield stage.drain()
-
-
-def work_through(source: LogSource, if_long: Judging = judged_here) -> Iterator[Update]:
-    """Runs the twin over the whole log, as fast as it can. Where it is judged makes no difference to the results."""
-    messages = source.with_pictures()
-    opening = list(itertools.islice(messages, _GLANCE))
-    times = [each.time for each in opening if isinstance(each, Sample)] or [0.0]
-    is_long = times[-1] - times[0] > _WORTH_A_WORKER * source.progress
-    judge = if_long if is_long else judged_here
-    following = FollowingStage()
-    for updates in judge(_followed(following, itertools.chain(opening, messages))):
-        yield from updates
-        yield Health(samples=following.samples, progress=min(source.progress, 0.999))
-    yield Health(samples=following.samples, warnings=source.warnings, phrases=source.warning_phrases)
-
-
-def _followed(following: FollowingStage, messages: Iterable[Received]) -> Iterator[list[Followed]]:
-    due = -math.inf
-    for message in messages:
-        following.feed(message)
-        if following.ready and time.monotonic() > due:
-            following.pictures.take_references()  # which nobody keeps
-            yield following.take()
-            due = time.monotonic() + _BATCH_SECONDS
-    following.process_waiting()
-    yield following.take()
+def work_through(source: LogSource, messages: Iterable[Received] | None = None) -> Iterator[Update]:
+    """Runs the twin over the whole log, as fast as it can. ``messages`` are the log's, if its reading has begun."""
+    pipeline = Pipeline()
+    reported = time.monotonic()
+    for count, message in enumerate(messages or source.with_pictures()):
+        pipeline.feed(message)
+        if not count % 500 and time.monotonic() - reported > _HEALTH_SECONDS:
+            reported = time.monotonic()
+            pipeline.take_references()  # which nobody keeps
+            yield from pipeline.drain()
+            yield Health(samples=pipeline.samples, progress=min(source.progress, 0.999))
+    pipeline.finish()
+    yield from pipeline.drain()
+    yield Health(samples=pipeline.samples, warnings=source.warnings, phrases=source.warning_phrases)
 
 
 def results_of(source: LogSource) -> Iterator[Update]:

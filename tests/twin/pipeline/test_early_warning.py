@@ -3,7 +3,6 @@ import math
 import random
 import re
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -25,6 +24,7 @@ from twindeck.twin.history.store import Store
 from twindeck.twin.pipeline import lookahead
 from twindeck.twin.pipeline.risk_signs import RiskSigns
 from twindeck.twin.pipeline.risk_watch import RiskWatch
+from twindeck.twin.pipeline.stage_results import RobotNow
 from twindeck.twin.pipeline.summary import report
 from twindeck.twin.pipeline.twin_trials import TwinTrials
 from twindeck.twin.policy.bundle import Bundle
@@ -164,8 +164,8 @@ class Watched:
     def run(self, seconds, disagreement=0.01, span=0.02):
         for _ in range(round(seconds / 0.02)):
             self.time += 0.02
-            seen = SimpleNamespace(time=self.time, span=span)
-            row = self.watch.advance(seen, None, {"chunk_disagreement": disagreement}, [])
+            seen = RobotNow(self.time, span, None, None, [], {"chunk_disagreement": disagreement}, [])
+            row = self.watch.advance(seen)
         return dict(zip(RISK_COLUMNS, row, strict=True))
 
     def begin(self):
@@ -251,6 +251,18 @@ def test_successes_that_were_warned_of_lift_the_limit_unless_a_known_fault_goes_
     cell.end()
     assert cell.episode(False)["risk.limit"] == 0.7
     assert cell.run(0.02)["risk.limit"] == limit
+
+
+@pytest.mark.parametrize(
+    ("fault", "felt"),
+    [({"cause": "latency", "estimate": 90}, True), ({"cause": "camera_moved", "changes": {"camera_moved": 9}}, False)],
+)
+def test_only_a_fault_that_the_twin_is_given_stands_in_for_the_behaviour(demo, fault, felt):
+    policy = build_agent("pick", None, 2, [], paced=False).controller.versions.active
+    ahead = lookahead.Lookahead(demo, demo.cell.task, {policy.hash: policy})
+    assert not ahead.feels_faults(policy.hash)
+    ahead.take_faults([replace(alarm(1, "latency"), **fault)])
+    assert ahead.faults and ahead.feels_faults(policy.hash) == felt
 
 
 def test_a_twin_whose_camera_is_very_late_does_not_lose_sight_of_the_objects_as_it_starts(demo):

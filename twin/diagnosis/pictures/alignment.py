@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.arrays import Floats, Mask, median_of
 from twindeck.twin.diagnosis.pictures.healthy_view import FEWEST_FEATURES, HealthyView
 from twindeck.twin.diagnosis.pictures.mount import Sighting
-from twindeck.twin.diagnosis.pictures.photo import CELL, WINDOW, Photo, Plane, at, by_cell, grown, median_of
+from twindeck.twin.diagnosis.pictures.photo import CELL, WINDOW, Photo, Plane, at, by_cell, grown
 
 STILL = np.zeros(6)
 _TURN, _SHIFT, _BOTH = slice(3), slice(3, 6), slice(6)

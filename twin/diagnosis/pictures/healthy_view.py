@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from twindeck.twin.arrays import Floats, Mask
+from twindeck.twin.arrays import Floats, Mask, median_of
 from twindeck.twin.diagnosis.pictures.background import Background
 from twindeck.twin.diagnosis.pictures.mount import CameraMount, Sighting
 from twindeck.twin.diagnosis.pictures.photo import (
@@ -18,7 +18,6 @@ from twindeck.twin.diagnosis.pictures.photo import (
     enlarged,
     grown,
     in_all_colours,
-    median_of,
     windowed,
 )
 from twindeck.twin.physics.textures import Pixels

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twindeck.twin.arrays import Floats
+from twindeck.twin.arrays import Floats, median_of
 from twindeck.twin.diagnosis.pictures.alignment import Alignment
-from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, at, by_cell, in_all_colours, median_of, windowed
+from twindeck.twin.diagnosis.pictures.photo import CELL, Photo, at, by_cell, in_all_colours, windowed
 
 _AXES = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, 0, -0.5], [-0.5, 1, -0.5]])
 """From the logarithms of the gains of red, green and blue to those of the level, the warmth and the tint."""

@@ -118,12 +118,6 @@ def by_cell(values: Plane) -> Plane:
     return np.asarray(cv2.resize(values, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA), np.float32)
 
 
-def median_of(values: NDArray[Any]) -> Any:
-    """Along the first axis, of values without NaN. For so few, NumPy's own spends most of its time on its options."""
-    ordered = np.sort(values, axis=0)
-    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
-
-
 def in_all_colours(mask: Mask) -> Mask:
     """Many times faster than ``all`` along so short an axis."""
     return np.asarray(mask[..., 0] & mask[..., 1] & mask[..., 2])

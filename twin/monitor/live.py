@@ -1,5 +1,6 @@
 """The monitor's outer loop on a live robot."""
 
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from twindeck.twin.history.recorded_stream import Entry
 from twindeck.twin.history.updates import Frames, Health, Result, StatusAt, Update
 from twindeck.twin.logs.stamps import StampMender
 from twindeck.twin.monitor.accepted_views import accepted_cameras
+from twindeck.twin.monitor.backlog import Backlog
 from twindeck.twin.monitor.shift_log import ShiftLog
 from twindeck.twin.monitor.signal_sampler import SignalSampler
 from twindeck.twin.pipeline.pipeline import Pipeline
@@ -24,6 +26,8 @@ from twindeck.twin.sources.live_source import LiveSource
 
 STALE_SECONDS = 0.5
 _LINK_ALARM_SECONDS = 2.0
+_SILENCE_GROWTH = 1.02
+"""The link's alarm is revised as a silence grows by this factor, and not for ever at one rate."""
 _JITTER_SECONDS = 0.0005
 _UNSEEN_SECONDS = 0.2
 _HEALTH_SECONDS = 0.2
@@ -58,6 +62,7 @@ class LiveMonitor:
         self._output = output
         self._overwrite = overwrite
         self._pipeline = Pipeline()
+        self._backlog = Backlog()
         self._sampler = SignalSampler()
         self.stamps = StampMender()
         self.writer: RecordingWriter | None = None
@@ -67,11 +72,14 @@ class LiveMonitor:
         self._accepted: set[str] = set()
         self._now = 0.0
         self._lost = 0
-        self._heard = self._polled = self._reported = self._passed_on = 0.0
+        self._silence_told = 0.0
+        self._heard = self._polled = self._taken = self._reported = self._passed_on = 0.0
 
     @property
     def pause(self) -> float:
         """Until the next step is due: in view as each block ends, and otherwise for batches, which cost far less."""
+        if self._backlog:
+            return 0.0
         seconds = BLOCK_SECONDS - (self._pipeline.time + 1e-6) % BLOCK_SECONDS + _JITTER_SECONDS
         if not self.in_view and self._polled - self._heard < STALE_SECONDS:
             seconds = _UNSEEN_SECONDS
@@ -79,17 +87,18 @@ class LiveMonitor:
 
     def step(self) -> list[Update]:
         """Waits briefly."""
-        time.sleep(max(0.0, self.pause))
-        messages = self._source.receive(0.05)
-        self._polled = time.monotonic()
+        if not self._backlog:
+            time.sleep(max(0.0, self.pause))
+            self._backlog.add(self._source.receive(0.05))
+            self._polled = time.monotonic()
         if self._log is not None:
             for entry in self._source.take_departures():
                 self._log.note_departure(entry)
-        return self.take(messages, self._polled)
+        return self.take(self._backlog.take(), time.monotonic())
 
     def catch_up(self) -> list[Update]:
         """Before closing: takes whatever has arrived and still waits in the socket."""
-        messages: list[Received] = []
+        messages = self._backlog.take(math.inf)
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while time.monotonic() < deadline:
             batch = self._source.receive(0.02)
@@ -102,12 +111,15 @@ class LiveMonitor:
         samples = self._pipeline.samples
         reporting = now - self._reported > _HEALTH_SECONDS
         self._feed(self.stamps.mend(messages, now))
+        self._taken = now
         if self._pipeline.samples > samples:
             self._heard = now
+            self._silence_told = 0.0
         if reporting:
             self._reported = now
-            if now - self._heard > _LINK_ALARM_SECONDS:
-                self._pipeline.silence(now - self._heard)
+            if now - self._heard > max(_LINK_ALARM_SECONDS, _SILENCE_GROWTH * self._silence_told):
+                self._silence_told = now - self._heard
+                self._pipeline.silence(self._silence_told)
             self._accept_changed_views()
         updates = self._results([*self._pipeline.drain(), *(self._watch_disk() if reporting else ())])
         if now - self._passed_on > _PASS_ON_SECONDS:
@@ -124,7 +136,7 @@ class LiveMonitor:
     def health(self) -> Health:
         stream = self._source.stream
         writer = self.writer
-        silence = stream.problem if time.monotonic() - self._heard > STALE_SECONDS else NOTHING
+        silence = stream.problem if self._taken - self._heard > STALE_SECONDS else NOTHING
         health = Health(str(silence), self._pipeline.samples, stream.lost, stream.malformed, phrases=(silence,))
         if writer is None:
             return health
@@ -139,7 +151,7 @@ class LiveMonitor:
 
     def close(self) -> None:
         try:
-            self._feed(self.stamps.flush())
+            self._feed([*self.stamps.mend(self._backlog.take(math.inf), self._taken), *self.stamps.flush()])
             self._pipeline.finish()
             self._results(self._pipeline.drain())
         finally:

@@ -1,11 +1,13 @@
 """A live robot's signals at their full rate, for the plots."""
 
 import math
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
 
 from twindeck.comms.messages import Description, Picture, Received, Sample
+from twindeck.twin.arrays import Floats
 from twindeck.twin.history.updates import PictureAt, Series
 from twindeck.twin.logs.joint_log import QUANTITIES, JointLog, Signals
 from twindeck.twin.logs.timeline import Timeline
@@ -43,13 +45,20 @@ class SignalSampler:
         if self._samples:
             nothing = [math.nan] * len(self._joints)
             lists = {name: [getattr(each, name) for each in self._samples] for name in QUANTITIES}
-            values = {name: np.array([row or nothing for row in rows]) for name, rows in lists.items() if any(rows)}
+            values = {name: _table(rows, nothing) for name, rows in lists.items() if any(rows)}
             forces = [each.force for each in self._samples]
             force = np.array([each or (math.nan,) * 3 for each in forces]) if any(forces) else None
             ready += series_of(JointLog(self._joints, np.array(self._times), values, force))
         self._times = []
         self._samples = []
         return ready
+
+
+def _table(rows: list[list[float]], nothing: list[float]) -> Floats:
+    values = array("d")
+    for row in rows:
+        values.fromlist(row or nothing)
+    return np.frombuffer(values).reshape(len(rows), len(nothing))
 
 
 def series_of(log: JointLog) -> Iterator[Series]:

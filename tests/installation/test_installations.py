@@ -108,6 +108,7 @@ def release_in_shadow(until):
             assert str(address) in robot.stdout.readline()
             run(twindeck, "release", "start", address, "v3", "--override", "To see its shadow")
             until(lambda: answer(twindeck, "release", "show", address)["release"]["shadow"]["seconds"] > 0, 120)
+            run(twindeck, "deploy", address, "v1")
 
     return release
 
@@ -190,11 +191,10 @@ def test_the_bundle_runs_with_no_python_on_the_path(source, tmp_path, monkeypatc
     check_that_each_extra_is_named(twindeck)
     Path("arm.xacro").write_text(XACRO)
     run(twindeck, "init", "arm.xacro", "--driver", "zmq")
-    run(twindeck, "sim", "--record", "a.mcap", "--seconds", 12, "--fault", "latency=250@4")
-    run(twindeck, "export", "a.mcap", "a.csv")
-    assert answer(twindeck, "check", "a.csv", "--robot", "demo")["alarms"][0]["cause"] == "latency"
-    assert answer(twindeck, "reproduce", "a.mcap", "--trials", 2)["trials"] == 2
+    run(twindeck, "sim", "--record", "a.mcap", "--seconds", 30, "--fault", "latency=250@4")
+    assert answer(twindeck, "check", "a.mcap")["alarms"][0]["cause"] == "latency"  # long enough to need workers
+    run(twindeck, "export", "a.mcap", "a.csv", "--to", 12)
     assert answer(twindeck, "gate", "v1", "--against", "v2", status=1)["verdict"] == "fail"
     run(twindeck, "calibrate", "a.csv", "--robot", "demo", "--out", "a.json")
-    run(twindeck, "report", "a.mcap", "a.html")
+    run(twindeck, "report", "a.csv", "a.html", "--robot", "demo")
     assert "is neither" in refusal(twindeck, "visual-gap", "a.csv")

@@ -8,8 +8,6 @@ from typing import Literal
 from msgspec import Struct
 
 from twindeck.twin.errors import InputError
-from twindeck.twin.logs.parts import labels_of
-from twindeck.twin.logs.recording import Recording
 from twindeck.twin.physics.arm import Arm
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.registry import Version, register
@@ -43,6 +41,10 @@ class PackedTwin(Struct, frozen=True):
 
 def open_cell(robot: str, calibration: Path | None = None, time: float = math.inf) -> tuple[Model, list[Version]]:
     """``robot`` may also be a recording, taken as it was at ``time``. The cell's policies join the registry."""
+    # Not at the top: the agent's installation deploys through this module, and cannot read recordings.
+    from twindeck.twin.logs.parts import labels_of
+    from twindeck.twin.logs.recording import Recording
+
     if Path(robot).is_file() and labels_of(Path(robot)):
         description, assets = Recording(Path(robot)).described(time)
         if not description.model:

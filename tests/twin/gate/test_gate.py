@@ -1,9 +1,11 @@
+import operator
 import os
 import signal
 import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.gate import gating
 from twindeck.twin.gate.packed_twin import PackedTwin, open_cell
 from twindeck.twin.gate.rollout import Trials, run_trials
-from twindeck.twin.gate.workers import Workers
+from twindeck.twin.gate.workers import Workers, usable_cores
 from twindeck.twin.world.scenario import Scenario
 from twindeck.twin.world.scenario_files import add_scenario, library
 
@@ -98,6 +100,6 @@ def test_a_signal_while_the_workers_start_ends_the_gate_quietly(until, number):
 
 def test_a_worker_that_hangs_does_not_hold_up_the_end_and_one_that_dies_is_one_line():
     with pytest.raises(InputError, match="a worker process was ended"), closing(Workers()) as workers:
-        workers.map(os._exit, [1])
+        workers.map(operator.call, [partial(os._exit, 1)] * usable_cores() + [partial(len, bytes(2**20))] * 3)
     with pytest.raises(ZeroDivisionError), closing(Workers()) as workers:
         workers.map(time.sleep, [0, 3600], lambda share: 1 / 0)

@@ -63,7 +63,7 @@ def test_the_agent_loads_neither_torch_nor_qt_and_turns_usage_reports_off(monkey
     program = (
         "import os, sys, twindeck.twin.policy\n"
         "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1' and 'onnxruntime' not in sys.modules\n"
-        "import twindeck.console.cli.commands, twindeck.twin.agent.service\n"
-        "print(sorted({'torch', 'PySide6', 'onnxruntime'} & set(sys.modules)))"
+        "import twindeck.console.cli.commands, twindeck.twin.agent.service, twindeck.twin.gate.staged_release\n"
+        "print(sorted({'torch', 'PySide6', 'mcap', 'polars', 'scipy', 'onnxruntime'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-P", "-c", program], text=True) == "['onnxruntime']\n"

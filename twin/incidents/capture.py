@@ -27,7 +27,7 @@ class Capture:
         self._header = PartHeader()
         self._recent: deque[tuple[float, list[Entry]]] = deque()
         self._bytes = 0
-        self._now = self._first = -math.inf
+        self._now = self._first = self._forgotten = -math.inf
         self._open: dict[str, tuple[Incident, Recorder]] = {}
         self._waiting: dict[str, Incident] = {}
 
@@ -42,7 +42,7 @@ class Capture:
         self._waiting |= {each.id: each for each in entries if isinstance(each, Incident)}
         oldest = min([self._now - BEFORE, *(each.start for each in self._waiting.values())]) - _MARGIN
         while self._recent and (self._recent[0][0] < oldest or self._bytes > MOST_BYTES):
-            _, gone = self._recent.popleft()
+            self._forgotten, gone = self._recent.popleft()
             self._header.follow(gone)
             self._bytes -= _size(gone)
 
@@ -79,8 +79,11 @@ class Capture:
         del self._open[name]
 
     def _begin(self, incident: Incident) -> Recorder | None:
-        """None if it has been written already, or if its moment is not in memory."""
+        """None if it has been written already, or is left to be cut from the recording, which has more of it."""
         path = self._catalogue.recording(incident)
+        marked_late = incident.triggers[0].kind == "marked" and incident.time < self._now - _MARGIN
+        if marked_late and self._forgotten > incident.start:
+            return None
         if not self._recent or self._recent[0][0] > incident.end or self._first > incident.time + _FIRST_BLOCK:
             return None
         try:

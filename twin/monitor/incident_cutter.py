@@ -10,7 +10,6 @@ from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.sources.clips import keep_incidents
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.sources.some_parts import apart
 from twindeck.twin.storage import recordings_folder
 
 _FLUSHED_SECONDS = 2.0
@@ -19,10 +18,12 @@ _LOOKED_AT_AGAIN = 5
 
 
 class _SomeParts(LogSource):
-    """That the other parts are left out is no fault of the incident's."""
+    """They may be of two shifts. That the other parts are left out is no fault of the incident's."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, SourceOptions())
+    def __init__(self, parts: list[Path]) -> None:
+        super().__init__(parts[0], SourceOptions())
+        if self._recording is not None:
+            self._recording.parts = parts
         self._of_the_folder = super().warnings
 
     @property
@@ -50,10 +51,14 @@ class IncidentCutter:
 
 
 def _parts_with(store: Store, incident: Incident) -> list[Path]:
-    near = [each for each in store.parts.values() if each.start <= incident.end]
+    """Of another recording, only one that a handover began or ended: any other may be on another clock."""
+    near = [each for each in store.parts.values() if each.start <= incident.end + _FLUSHED_SECONDS]
     near = [each for each in near if (each.end or math.inf) >= incident.start - _FLUSHED_SECONDS]
-    held = [each.recording for each in near if each.start <= incident.time] or [each.recording for each in near[:1]]
-    return [recordings_folder() / each.name for each in near if each.recording == held[-1]]
+    if not near:
+        return []
+    held = next((each for each in reversed(near) if each.start <= incident.time), near[0])
+    joined = {each.recording for each in near if each is held or each.end == held.start or each.start == held.end}
+    return [recordings_folder() / each.name for each in near if each.recording in joined]
 
 
 def _cut(incident: Incident, parts: list[Path]) -> None:
@@ -62,5 +67,4 @@ def _cut(incident: Incident, parts: list[Path]) -> None:
         return
     catalogue.keep(incident)
     if parts := [each for each in parts if each.exists()]:
-        with apart(parts) as first:
-            keep_incidents(_SomeParts(first), [incident])
+        keep_incidents(_SomeParts(parts), [incident])

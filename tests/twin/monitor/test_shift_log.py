@@ -275,3 +275,20 @@ def test_a_moment_that_is_marked_later_is_cut_from_the_recording(cell, until):
     kept = Recording(Catalogue().recording(incident))
     times = [each.time for each in kept if isinstance(each, Sample)]
     assert (round(times[0]), round(times[-1]), kept.warnings) == (10, 50, ())
+
+
+@pytest.mark.parametrize("moment", [45.0, 55.0])
+def test_a_moment_that_is_marked_a_little_later_has_its_whole_span_also_across_a_handover(cell, until, moment):
+    cell.take([ARM, *running(0, 40)])
+    until(lambda: cell.take(running(now := cell.log.now + 0.1, now + 0.1)).store.parts)
+    cell.take(running(cell.log.now + 0.1, 50)).act(HandOver("Bo", "", None))
+    until(lambda: len(cell.take(running(now := cell.log.now + 0.1, now + 0.1)).store.parts) == 2)
+    cell.take(running(cell.log.now + 0.1, 70)).act(AddNote(moment, "", keep=True))
+    writer = cell.take(running(70, 71)).live.writer
+    until(lambda: writer.reached > 70)
+    (cut,) = IncidentCutter(cell.store).update(cell.store, writer.reached)
+    cut.result()
+    (incident,) = cell.store.incidents.values()
+    kept = Recording(Catalogue().recording(incident))
+    times = [each.time for each in kept if isinstance(each, Sample)]
+    assert (round(times[0]), round(times[-1]), len(times), kept.warnings) == (moment - 30, moment + 10, 400, ())

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import os
 import shutil
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from twindeck.comms.messages import Asset, Decision, Description, Note, Percept, PolicyInfo, Sample, Status
+from twindeck.twin.alarms.alarm import Alarm
 from twindeck.twin.history.store import Store
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
@@ -77,6 +79,14 @@ def test_a_replay_across_parts_gives_what_was_shown_live_whether_recalled_or_wor
     assert any(isinstance(each, Percept) and each.confidence < 0.9 for each in kept)
     assert {each.phase for each in kept if isinstance(each, Status) and each.wanted} >= {"running", "going home"}
     assert any(isinstance(each, Decision) for each in kept)
+
+
+def test_a_robot_that_stays_silent_is_written_about_ever_less_often(recording):
+    live = Live().take(list(itertools.islice(Recording(recording), 500)))
+    polls = (live.monitor.take([], live.now + second) for second in range(1, 601))
+    told = [each.estimate for updates in polls for each in updates if isinstance(each, Alarm)]
+    live.monitor.close()
+    assert len(told) < 200 and told[:3] == [3, 4, 5] and told[-1] > 585
 
 
 def test_a_part_opens_alone_at_the_same_times_also_after_the_robot_restarted(home, monkeypatch, tmp_path):

@@ -4,6 +4,7 @@ What is timed is the longest that the window's thread then works without answeri
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -84,7 +85,7 @@ def _has_data(session: Session) -> bool:
 def _actions(window: MainWindow) -> Iterator[_Action]:
     """Each is looked for only when its turn comes, since the one before may have changed what there is."""
     session = window.session
-    yield "a frame", window.refresh
+    yield "taking in the past", QApplication.processEvents
     yield "plotting 36 curves", partial(plot_joints, window)
     start, end = session.store.start, session.store.end
     for share in (0.0, 0.5, 0.95):
@@ -167,7 +168,8 @@ def _follow_through(session: Session) -> list[Callable[[], object]]:
 
     def is_settled() -> bool:
         drawn = all(each.viewport.frames_drawn or each.session.store.failure for each in open_windows)
-        return drawn and not _window_of(session).exports.gathering
+        reading = any(each.name.startswith("rereading") for each in threading.enumerate())
+        return drawn and not reading and not _window_of(session).exports.gathering
 
     def wait() -> None:
         if not is_settled():
@@ -180,4 +182,4 @@ def _follow_through(session: Session) -> list[Callable[[], object]]:
         for each in others():
             each.close()
 
-    return [answer, wait, lambda: _window_of(session).refresh(), lambda: _window_of(session).refresh_text(), clear_up]
+    return [answer, lambda: _window_of(session).refresh_text(), wait, lambda: _window_of(session).refresh(), clear_up]

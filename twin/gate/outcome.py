@@ -32,7 +32,9 @@ _REMEDIES = {
 }
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True):
+class Outcome(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A window holds a thousand for each gate, which its garbage collector need not search."""
+
     seed: int
     seconds: float
     missed: tuple[str, ...] = ()  # the criteria

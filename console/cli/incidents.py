@@ -198,8 +198,13 @@ def _stored(source: "LogSource", advance: Callable[[float], None], seconds: floa
     from twindeck.twin.history.store import Store
     from twindeck.twin.sources.results import results_of
 
+    updates = results_of(source)
+    if not source.recalls and seconds == math.inf:
+        from twindeck.twin.monitor.parallel_stages import work_through_in_parallel
+
+        updates = results_of(source, work_through_in_parallel)
     store = Store()
-    for update in results_of(source):
+    for update in updates:
         store.apply(update)
         advance(store.health.progress)
         if store.end - store.origin > seconds:

@@ -23,9 +23,10 @@ def jumps(run: BlockRun, joints: Indices) -> tuple[Floats, Floats]:
     Time stamps jitter, so any travel from none to twice what the speed says could be honest.
     """
     spans = (run.time[1:] - run.time[:-1])[:, None]
-    speed = filled(run.velocity[:, joints], 0.0)
-    step = (run.position[1:] - run.position[:-1])[:, joints] - spans * (speed[1:] + speed[:-1]) / 2
-    doubt = spans * np.maximum(np.abs(speed[1:]), np.abs(speed[:-1]))
+    speed = filled(run.velocity.take(joints, axis=1), 0.0)
+    step = (run.position[1:] - run.position[:-1]).take(joints, axis=1) - spans * (speed[1:] + speed[:-1]) / 2
+    size = np.abs(speed)
+    doubt = spans * np.maximum(size[1:], size[:-1])
     return step, np.where(spans < _LONGEST_STEP, np.abs(step) - doubt, 0.0)
 
 

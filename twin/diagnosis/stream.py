@@ -70,7 +70,11 @@ class StreamWatch:
         """For each block, and each reading of each limb: a joint that lacks it, or -1."""
         found = []
         for quantity, limb in self._readings:
-            missing = np.isnan(run.over_blocks(np.fmax, getattr(run, quantity)[:, limb.joints]))
+            values = getattr(run, quantity).take(limb.joints, axis=1)
+            if not math.isnan(values.sum()):
+                found.append([-1] * len(run.ends))
+                continue
+            missing = np.isnan(run.over_blocks(np.fmax, values))
             found.append(np.where(missing.any(axis=1), limb.joints[missing.argmax(axis=1)], -1).tolist())
         yield from zip(*found, strict=True)
 

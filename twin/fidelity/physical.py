@@ -149,7 +149,7 @@ class _LimbComparison:
         self._jacobians = jacobians
         # The motors work against the force, so the residual is -Jᵀ F. Damped, because a stretched arm feels nothing.
         squares = jacobians @ jacobians.mT
-        damping = 1e-3 * np.trace(squares, axis1=1, axis2=2) + 1e-12
+        damping = 1e-3 * squares.trace(0, 1, 2) + 1e-12
         self._to_force = -np.linalg.solve(squares + damping[:, None, None] * _EYE, jacobians)
         self._changes = run.velocity[run.ends] - run.velocity[run.starts]
         self._uncommanded = np.isnan((position + run.command[run.ends])[:, self._joints].sum(axis=1))

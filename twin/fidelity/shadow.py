@@ -116,11 +116,12 @@ class Shadow:
 
     def stretches(self, run: BlockRun) -> list[ShadowStretch]:
         uncommanded = self._unguided(run)
-        turns = np.floor(2 * run.time[run.starts] / self._horizon + 1e-4).astype(int).tolist()
+        starts = run.time[run.starts].tolist()
+        turns = [math.floor(2 * time / self._horizon + 1e-4) for time in starts]
         if len(run.time) == 1:
             self._broke_at = run.time.item(0)
-        seen = [self.objects.at(time, self._broke_at) for time in run.time[run.starts].tolist()]
-        position, velocity = filled(run.position, self._arm.rest), filled(run.velocity, 0.0)
+        seen = [self.objects.at(time, self._broke_at) for time in starts]
+        position = filled(run.position, self._arm.rest)
         command = filled(run.command, position)
         bounds = [0, *run.ends.tolist()]
         stretches = []
@@ -135,7 +136,7 @@ class Shadow:
                 stretches.append(ShadowStretch(None, own))
                 continue
             if self._turn is None or first == last or (objects and self._lacks_objects):
-                self._begin(run.time.item(first), velocity[first], command[first], objects)
+                self._begin(run.time.item(first), filled(run.velocity[first], 0.0), command[first], objects)
                 self._restart(self._twins, run, first, objects)
             elif turn != self._turn:
                 self._twins.reverse()
@@ -143,9 +144,9 @@ class Shadow:
             self._turn = turn
             if first == last:
                 unseen = np.full((1, 7 * len(self.objects.moved)), np.nan)
-                anchored = Trajectory(position, velocity, unseen, run.base.state if run.base else None)
+                anchored = Trajectory(position, filled(run.velocity, 0.0), unseen, run.base.state if run.base else None)
                 return [ShadowStretch(anchored, own)]
-            known = np.repeat(run.time[own[1:]], np.diff(own))
+            known = run.time.take(own[1:]).repeat([end - start for start, end in itertools.pairwise(own)])
             whole = self._step(run.time[first : last + 1], command[first + 1 : last + 1], known)
             stretches.append(ShadowStretch(whole, [row - first for row in own]))
         return stretches

@@ -1,5 +1,6 @@
 """Spreads work over this computer's cores, or over a Ray cluster. The results come back in order either way."""
 
+import atexit
 import gc
 import importlib
 import logging
@@ -107,6 +108,7 @@ def _begin_work(pipe: Connection) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING)
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # the parent waits for this process, and a last collection is slow
 
     def watch_parent() -> None:
         pipe.poll(None)

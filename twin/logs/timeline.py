@@ -1,5 +1,9 @@
 """One forward-running time for a stream whose own clock may restart."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import add
+
 from twindeck.comms.messages import Description
 
 JUMP_SECONDS = 0.5
@@ -49,4 +53,15 @@ class Timeline:
 
     def place(self, time: float) -> float:
         """Where any other message belongs."""
-        return self._latest if self._restarted and self._latest is not None else time + self._offset
+        return self.placing(time)
+
+    @property
+    def placing(self) -> Callable[[float], float]:
+        """``place`` as it is now, whatever comes later."""
+        if self._restarted and self._latest is not None:
+            return partial(_at, self._latest)
+        return partial(add, self._offset)
+
+
+def _at(moment: float, _: float) -> float:
+    return moment

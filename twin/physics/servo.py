@@ -13,6 +13,8 @@ from twindeck.twin.physics.arm import TIMESTEP, Arm
 from twindeck.twin.physics.learned_forces import LearnedForces
 from twindeck.twin.spec.calibration_residual import LearnedResidual
 
+_DIVERGED = int(mujoco.mjtWarning.mjWARN_BADQACC)
+
 
 def step_times(times: Floats) -> tuple[Floats, Floats, list[int]]:
     """Cut the intervals between samples into steps: each step's start and length, and the count per interval."""
@@ -35,8 +37,9 @@ class Drive:
     def through_gears(self, commands: Floats, last: Floats) -> Floats:
         """The commands (samples, joints) as the far side of the gears gets them, going on from ``last``."""
         commands = commands + self.offset
-        for joint in np.flatnonzero(self.backlash).tolist():
-            play = self.backlash.item(joint)
+        for joint, play in enumerate(self.backlash.tolist()):
+            if not play:
+                continue
             place = last.item(joint)
             places = commands[:, joint].tolist()
             for row, wanted in enumerate(places):
@@ -55,12 +58,13 @@ class Drive:
             # A command that comes within a step counts for its share of it, so that the motion is smooth in the delay.
             index = np.minimum(times.searchsorted(due + TIMESTEP), times.searchsorted(known, "right")) - 1
             index = np.maximum(index, 0)
-            share = np.clip((times[index] - due) / TIMESTEP, 0, 1)[:, None]
+            share = ((times[index] - due) / TIMESTEP).clip(0, 1)[:, None]
             return np.array(commands[index] + share * (commands[np.maximum(index - 1, 0)] - commands[index]))
         moments = np.maximum(np.minimum(np.array([due, due + TIMESTEP]), np.minimum(known, times[-1])), times[0])
         after = np.maximum(times.searchsorted(moments), min(1, len(times) - 1))
         share = ((times[after] - moments) / np.maximum(times[after] - times[after - 1], 1e-12))[..., None]
-        here, ahead = commands[after] + share * (commands[after - 1] - commands[after])
+        later = commands.take(after, axis=0)
+        here, ahead = later + share * (commands.take(after - 1, axis=0) - later)
         # A position servo pulls with kp (u - q) - kv q̇, so adding (kv / kp) times the commanded speed cancels its drag.
         return np.asarray(here + self.lead * (ahead - here) / TIMESTEP)
 
@@ -79,7 +83,7 @@ class ServoedArm:
     @property
     def unstable(self) -> bool:
         """Whether MuJoCo has had to put everything back where the model has it, since the last ``anchor``."""
-        return bool(self._data.warning.number[mujoco.mjtWarning.mjWARN_BADQACC])
+        return bool(self._data.warning.number[_DIVERGED])
 
     def anchor(self, position: Floats, velocity: Floats) -> None:
         mujoco.mj_resetData(self._model, self._data)
@@ -104,8 +108,8 @@ class ServoedArm:
         options = model.opt
         step = mujoco.mj_step
         learned = self._learned
-        positions = np.empty((len(counts), model.nq))
-        velocities = np.empty((len(counts), model.nv))
+        positions = np.empty((len(counts), len(qpos)))
+        velocities = np.empty((len(counts), len(qvel)))
         controls = np.zeros((len(targets), len(ctrl)))
         controls[:, arm.controls] = targets
         steps = zip(controls, np.maximum(lengths.round(9), 1e-9).tolist(), strict=True)

@@ -3,7 +3,6 @@
 Nothing in it depends on a verdict or runs a policy, so on a log it can work ahead of the others.
 """
 
-import copy
 import hashlib
 import math
 from collections.abc import Iterator
@@ -122,7 +121,7 @@ class FollowingStage:
             for percept in (each for each in waiting if isinstance(each, Percept)):
                 shadow.objects.add(self.timeline.place(percept.time), percept)
         stretches = [(run, shadow.stretches(run)) for run in runs] if shadow else []
-        followed = FollowedBlocks(stretches, [], copy.copy(self.timeline).place)
+        followed = FollowedBlocks(stretches, [], self.timeline.placing)
         rows = (row for run in runs for row in self._measured(run))
         for each in waiting:
             if isinstance(each, tuple):

@@ -1,13 +1,12 @@
 """The twin's results for a log: those that were recorded with it, or worked out anew."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from twindeck.comms.messages import Received
 from twindeck.twin.history.updates import Frames, Health, Incident, Layout, Update
-from twindeck.twin.pipeline.pipeline import Pipeline
 from twindeck.twin.sources.opening import LogSource
 
 _HEALTH_SECONDS = 0.2
@@ -16,6 +15,8 @@ _FRAMES_TOGETHER = 2000
 
 def work_through(source: LogSource, messages: Iterable[Received] | None = None) -> Iterator[Update]:
     """Runs the twin over the whole log, as fast as it can. ``messages`` are the log's, if its reading has begun."""
+    from twindeck.twin.pipeline.pipeline import Pipeline  # slow to load, and recalled results do not need it
+
     pipeline = Pipeline()
     reported = time.monotonic()
     for count, message in enumerate(messages or source.with_pictures()):
@@ -30,7 +31,7 @@ def work_through(source: LogSource, messages: Iterable[Received] | None = None) 
     yield Health(samples=pipeline.samples, warnings=source.warnings, phrases=source.warning_phrases)
 
 
-def results_of(source: LogSource) -> Iterator[Update]:
+def results_of(source: LogSource, work: Callable[[LogSource], Iterator[Update]] = work_through) -> Iterator[Update]:
     """Those that were shown live if the recording has them, which is quicker, and otherwise the twin's from now."""
     yield from source.notes()
     if source.recalls:
@@ -39,7 +40,7 @@ def results_of(source: LogSource) -> Iterator[Update]:
     known = list(source.results())
     yield from known
     settled = any(isinstance(each, Incident) for each in known)
-    yield from (each for each in work_through(source) if not (settled and isinstance(each, Incident)))
+    yield from (each for each in work(source) if not (settled and isinstance(each, Incident)))
 
 
 def _recalled(source: LogSource) -> Iterator[Update]:

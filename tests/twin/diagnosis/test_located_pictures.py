@@ -5,12 +5,14 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from scipy.optimize import nnls
 
 from twindeck.console.bench.filming import Film, filmed
 from twindeck.console.bench.visual_faults import Screening, with_fault
 from twindeck.twin.alarms.causes import wording
 from twindeck.twin.alarms.picture_causes import changes_of
 from twindeck.twin.diagnosis.pictures.background import Background
+from twindeck.twin.diagnosis.pictures.scatter import Scatter
 from twindeck.twin.task.perturbations import Perturbation, parsed
 
 
@@ -100,3 +102,14 @@ def test_a_strong_colour_is_named_as_one_and_not_as_the_level_that_it_hardly_cha
 def test_surfaces_that_changed_with_the_light_are_given_to_the_twin_too(film, demo):
     text, changes = in_changed_look(film, demo, light_level=0.5, texture=60.0)
     assert text.endswith("surfaces look different") and 30 <= changes["texture"] <= 100
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_limits_of_a_riding_camera_are_fitted_as_scipy_would(seed):
+    random = np.random.default_rng(seed)
+    strains = np.column_stack([np.ones(40), random.uniform(0, 2, (40, 3))])
+    strains[:, 2] = strains[:, 1] if seed % 2 else strains[:, 2]  # as when every view was learned at rest
+    shares = np.abs(strains @ random.normal(size=(4, 3)) + random.normal(0, 0.1, (40, 3))) + 1
+    fitted = [nnls(strains, each)[0] @ strains[0] for each in shares.T]
+    limits = Scatter(np.hstack([strains, shares]).tolist()).limits(strains[0])
+    assert limits == pytest.approx(np.multiply([3.0, 2.0, 2.5], fitted), rel=1e-4)

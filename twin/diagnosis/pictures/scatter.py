@@ -68,7 +68,7 @@ def _non_negative_fit(inputs: Floats, targets: Floats) -> Floats:
     count = inputs.shape[1]
     squares = inputs.T @ inputs + _RIDGE * np.eye(count)
     slopes, *_ = daqp.solve(squares, -targets @ inputs, np.eye(count), np.full(count, _STEEPEST), np.zeros(count))
-    return np.maximum(slopes, 0)
+    return np.asarray(np.maximum(slopes, 0))
 
 
 class JointDoubt:

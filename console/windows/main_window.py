@@ -263,7 +263,7 @@ class MainWindow(QMainWindow):
             self.tabs.tabBar().setTabTextColor(0, QColor(theme.now.alarm) if count else QColor())
 
     def _build_panels(self) -> None:
-        """That takes a third of a second, and another window's Stop and frames must go on meanwhile."""
+        """That takes a fifth of a second, and another window's Stop and frames must go on meanwhile."""
         session = self.session
         self.banner = Banner(session)
         self.shift_bar = ShiftBar(session)
@@ -280,6 +280,10 @@ class MainWindow(QMainWindow):
         self.episodes = EpisodesPanel(session)
         QApplication.processEvents()
         self.signals = SignalsPanel(session)
+        self.signals.tree.show_signals(session.board.signals)
+        QApplication.processEvents()
+        self.signals.grid.arrange()
+        QApplication.processEvents()
         self.audit_log = AuditLogPanel(session)
         self.calibration = CalibrationPanel(session)
         QApplication.processEvents()

@@ -15,7 +15,7 @@ _POLL_MS = 2
 _FRAME_SECONDS = 0.03
 _GPU_FRAME_SECONDS = 0.014
 _BETWEEN_TURNS = 0.001
-_TURN_SECONDS = 0.025
+_TURN_SECONDS = 0.02
 
 
 class RefreshTimer(QTimer):
@@ -27,6 +27,7 @@ class RefreshTimer(QTimer):
         self._frame = frame
         self._period = _GPU_FRAME_SECONDS if gpu else _FRAME_SECONDS
         self._steps: deque[Step] = deque()
+        self._fresh = False
         self._began = self._ended = -math.inf
         self.timeout.connect(self._take_turn)
 
@@ -35,10 +36,11 @@ class RefreshTimer(QTimer):
         now = time.monotonic()
         if now - self._ended < _BETWEEN_TURNS:
             return
+        self._fresh |= session.playback.following and session.monitor.frames_waiting
         if not self._steps:
-            fresh = session.playback.following and session.monitor.frames_waiting
-            if not fresh and now - self._began < self._period:
+            if not self._fresh and now - self._began < self._period:
                 return
+            self._fresh = False
             self._began = now
             self._steps.extend(self._frame())
         run_each(session.update)  # in each turn, since a click between two may have changed what is shown

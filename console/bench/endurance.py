@@ -50,9 +50,10 @@ class _Usage(NamedTuple):
 
     @classmethod
     def of(cls, process: psutil.Process) -> "_Usage":
-        return cls(
-            process.memory_info().rss / 1e6, process.num_fds(), process.num_threads(), sum(process.cpu_times()[:2])
-        )
+        """Without the pages of libraries, which the system takes away and gives back, and so could hide a leak."""
+        memory = process.memory_info()
+        cpu_seconds = sum(process.cpu_times()[:2])
+        return cls((memory.rss - memory.shared) / 1e6, process.num_fds(), process.num_threads(), cpu_seconds)
 
 
 class _EnduranceRig:

@@ -184,7 +184,8 @@ def test_the_budget_takes_the_oldest_parts_and_nothing_else(home, monkeypatch, t
     other, writing = (another := retention.Retention("other")).next_part({})
     writing.flush()
     os.utime(other, (0, 0))
-    assert twindeck("storage", "--budget", 1.5e-5, "--json").json["budget"] == Settings.read().budget
+    budget = (15_000 + sum(each.stat().st_size for each in home.glob("incidents/*"))) / 0.95  # the rest is spare
+    assert twindeck("storage", "--budget", budget / 1e9, "--json").json["budget"] == Settings.read().budget
     Live().take([ARM, *samples(0, 10)]).monitor.close()
     left = parts(home)
     assert {*theirs, other} <= set(left) and not {old[0], *old[3:]} & set(left)

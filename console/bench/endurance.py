@@ -13,6 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 import psutil
+from msgspec.structs import replace
 
 from twindeck.comms.address import Address
 from twindeck.console.bench import endurance_cell as cell
@@ -22,6 +23,7 @@ from twindeck.console.bench.figure import Figure
 from twindeck.console.child_processes import closing_event
 from twindeck.console.restarted_child import RestartedChild
 from twindeck.twin.errors import InputError
+from twindeck.twin.history.spill import HISTORY_SECONDS
 from twindeck.twin.monitor.logbook import Logbook
 from twindeck.twin.settings import Settings
 from twindeck.twin.storage import home
@@ -215,19 +217,28 @@ def _mark(rig: _EnduranceRig, usage: dict[str, _Usage]) -> Figure:
 
 
 def _flatness(marks: list[dict[str, _Usage]], hours_apart: float) -> Iterator[Figure]:
-    """The last sixth of the stretch without a restart against its third, by when a window of three days is full."""
+    """The last sixth of the stretch without a restart against its third. A window grows until its history is full."""
     sixth = len(marks) // 6
     if sixth < 2:
         return
     stretch = f"in {len(marks) * hours_apart:.3g} h without a restart"
+    is_full = 2 * sixth * hours_apart * 3600 > HISTORY_SECONDS
     for name in _NAMES:
-        early = [each[name] for each in marks[2 * sixth : 3 * sixth]]
-        late = [each[name] for each in marks[-sixth:]]
-        before, after = (median(each.megabytes for each in some) for some in (early, late))
-        note = f"from {before:.0f} to {after:.0f} MB, {stretch}"
-        yield Figure(f"Memory of the {name}, late against early", after / before, at_most=1.05, note=note)
-        before, after = (median(each.files + each.threads for each in some) for some in (early, late))
-        yield Figure("  more open files and threads", after - before, at_most=2, note=f"than {before:g}")
-        before, after = ((some[-1].cpu_seconds - some[0].cpu_seconds) / (sixth - 1) for some in (early, late))
-        note = f"{after / hours_apart:.1f} s for each simulated hour"
-        yield Figure("  CPU time, late against early", after / before, at_most=1.25, note=note)
+        usage = [each[name] for each in marks]
+        for figure in _growth(name, usage[2 * sixth : 3 * sixth], usage[-sixth:], stretch):
+            if is_full or name != "window":
+                yield figure
+            else:
+                yield replace(figure, at_most=None, note=f"{figure.note}; its history is still filling")
+
+
+def _growth(name: str, early: list[_Usage], late: list[_Usage], stretch: str) -> Iterator[Figure]:
+    before, after = (median(each.megabytes for each in some) for some in (early, late))
+    note = f"from {before:.0f} to {after:.0f} MB, {stretch}"
+    yield Figure(f"Memory of the {name}, late against early", after / before, at_most=1.05, note=note)
+    before, after = (median(each.files + each.threads for each in some) for some in (early, late))
+    yield Figure("  more open files and threads", after - before, at_most=2, note=f"than {before:g}")
+    before, after = (some[-1].cpu_seconds - some[0].cpu_seconds for some in (early, late))
+    yield Figure(
+        "  CPU time, late against early", after / before, at_most=1.25, note=f"from {before:.0f} to {after:.0f} s"
+    )

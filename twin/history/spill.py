@@ -6,7 +6,6 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
 
 from twindeck.twin.settings import budget_bytes
 from twindeck.twin.storage import is_recorded, mark_recorded, scratch_folder
@@ -33,7 +32,7 @@ class _LiveFile(io.FileIO):
 
 def spill_file(*, live: bool) -> io.FileIO:
     """It is gone once it is closed."""
-    return _LiveFile() if live else cast(io.FileIO, tempfile.TemporaryFile(buffering=0, dir=scratch_folder()))
+    return _LiveFile() if live else tempfile.TemporaryFile(buffering=0, dir=scratch_folder())
 
 
 def live_bytes() -> int:

@@ -74,6 +74,7 @@ class Session(SourceSession):
         self._owned = ExitStack()
         self._kinematics: Kinematics | None = None
         self._updated = time.monotonic()
+        self._period = math.nan, math.nan
 
     @classmethod
     def connect(cls, address: Address, source_options: SourceOptions | None = None) -> "Session":
@@ -126,7 +127,10 @@ class Session(SourceSession):
         frames = self.store.frames
         if age <= STALE_SECONDS or len(frames) < 6:
             return age > STALE_SECONDS
-        return age > 3 * float(np.median(np.diff(frames.between((), frames.neighbour(frames.end, -5))[0])))
+        if self._period[0] != frames.end:  # every part of the window asks, in every frame
+            times, _ = frames.between((), frames.neighbour(frames.end, -5))
+            self._period = frames.end, float(np.median(np.diff(times)))
+        return age > 3 * self._period[1]
 
     @property
     def jog_obstacle(self) -> Phrase:

@@ -34,18 +34,20 @@ def has_learnt(model: Model, bundle: bytes, cases: Sequence[Scenario], workers: 
     The scenarios of a kind share its trials, so this takes about as long however many cases there are.
     """
     twin = PackedTwin.of(model)
+
+    def shared(scenarios: Sequence[Scenario], trials: int, seed: int) -> list[Trials]:
+        counts = ((each, math.ceil(trials / len(scenarios))) for each in scenarios)
+        return [Trials(twin, bundle, each, seeds_for(each, seed, count)) for each, count in counts]
+
     usual = default_scenarios(model)
-    harder = [_beyond(each) for each in cases if each.changes] or usual
-    work = [
-        Trials(twin, bundle, each, seeds_for(each, seed, math.ceil(trials / len(scenarios))))
-        for seed, scenarios, trials in (
-            (_SEED, harder, _HARDER_TRIALS),
-            (_SEED - 1, cases, _RECORDED_TRIALS),
-            (_SEED - 2, usual, _USUAL_TRIALS),
-        )
-        for each in scenarios
-    ]
-    return sum(not each.success for each in _flat(outcomes(work, workers))) <= 1
+    harder = shared([_beyond(each) for each in cases if each.changes] or usual, _HARDER_TRIALS, _SEED)
+    easier = shared(cases, _RECORDED_TRIALS, _SEED - 1) + shared(usual, _USUAL_TRIALS, _SEED - 1)
+    failures = 0
+    for work in (harder, easier):
+        failures += sum(not each.success for each in _flat(outcomes(work, workers)))
+        if failures > 1:
+            return False
+    return True
 
 
 class Examiner:

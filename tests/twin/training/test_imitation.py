@@ -6,12 +6,45 @@ import numpy as np
 import pytest
 
 from twindeck.twin.experts.pick import PickExpert
+from twindeck.twin.gate.outcome import Outcome
 from twindeck.twin.gate.packed_twin import open_cell
 from twindeck.twin.gate.progress import ignore_progress
+from twindeck.twin.gate.rollout import Trials
 from twindeck.twin.policy.bundle import Bundle, pack
 from twindeck.twin.policy.manifest import Manifest, Served
 from twindeck.twin.policy.registry import find_version, next_name, register
 from twindeck.twin.training import imitation
+from twindeck.twin.training.examples import Examples
+from twindeck.twin.training.randomisation import Randomisation
+from twindeck.twin.world.scenario import Scenario
+
+
+class StagedWorkers:
+    """Until it has had enough rounds, the policy fails a little beyond the case. It always fails one other trial."""
+
+    def __init__(self, rounds_needed):
+        self.rounds_needed = rounds_needed
+        self.rounds = 0
+
+    def map(self, work, jobs, progress=None):
+        if not isinstance(jobs[0], Trials):
+            self.rounds += 1
+            return [Examples(np.zeros((1, 19)), np.zeros((1, 1, 5)))]
+        return [[self.outcome(job.scenario, seed) for seed in job.seeds] for job in jobs]
+
+    def outcome(self, scenario, seed):
+        too_hard = scenario.changes.get("latency", 0) > 200 and self.rounds < self.rounds_needed
+        return Outcome(seed, 1.0, ("in_goal",) if too_hard or scenario.name == "nominal" else ())
+
+
+@pytest.mark.parametrize(("needed", "had"), [(0, 2), (3, 3), (9, 5)])
+def test_tuning_goes_on_until_a_worse_fault_is_met_too(demo, monkeypatch, needed, had):
+    monkeypatch.setattr(imitation, "_TUNING_STEPS", 1)
+    cases, nothing = [Scenario("late", "incident", {"latency": 200})], Examples.joined(())
+    material = imitation.TrainingMaterial(PickExpert, cases, nothing, nothing, Randomisation([]), 5)
+    workers = StagedWorkers(needed)
+    imitation.fine_tune(demo, Bundle(open_cell("pick")[1][1].data()), "v4", material, workers, 0, ignore_progress)
+    assert workers.rounds == had
 
 
 def test_a_seed_gives_the_same_bundle_and_it_has_learnt_to_go_to_the_part(demo, in_line, monkeypatch):

@@ -92,9 +92,29 @@ def motion(
     positions = unwrapped(arm, held(positions, held(positions[::-1], arm.rest)[-1]))
     velocities = np.where(np.isnan(velocities), slope(time, positions, smoothing), velocities)
     # A jolt throws one speed reading far off, and would be smeared over the samples before and after it.
-    steady = np.median(sliding_window_view(np.pad(velocities, ((1, 1), (0, 0)), mode="edge"), 3, axis=0), axis=2)
+    # Clipping each to its two neighbours gives the median of the three.
+    padded = np.pad(velocities, ((1, 1), (0, 0)), mode="edge")
+    steady = np.clip(velocities, np.minimum(padded[:-2], padded[2:]), np.maximum(padded[:-2], padded[2:]))
     is_quick = sample_period(time) < SMOOTHING_SECONDS
     return positions, velocities, slope(time, steady if is_quick else velocities, smoothing)
+
+
+class LinkMotion:
+    """A log's ``motion`` and the efforts that its links need, worked out once for all limbs that smooth alike."""
+
+    def __init__(self, arm: Arm, log: JointLog) -> None:
+        self._log = log
+        self._dynamics = Dynamics(arm)
+        self._smoothed: dict[float, tuple[Floats, Floats, Floats, Floats]] = {}
+
+    def smoothed(self, smoothing: float) -> tuple[Floats, Floats, Floats, Floats]:
+        if smoothing not in self._smoothed:
+            arm = self._dynamics.arm
+            log = self._log
+            states = motion(arm, log.time, log.quantity("position"), log.quantity("velocity"), smoothing)
+            load = np.fromiter(map(self._dynamics.links, *states), (float, (len(arm.joints),)), len(log.time))
+            self._smoothed[smoothing] = *states, load
+        return self._smoothed[smoothing]
 
 
 class InverseDynamics(NamedTuple):
@@ -117,11 +137,12 @@ def expected_efforts(
     log: JointLog,
     limb: Limb | None = None,
     residual: LearnedResidual | None = None,
+    links: LinkMotion | None = None,
 ) -> Floats:
     """Efforts (samples, joints) from the measured motion. NaN where the ``fitted`` ``limb`` was not measured."""
     if not arm.has_masses and fitted is None:
         return np.full((len(log.time), len(arm.joints)), np.nan)
-    physics = inverse_dynamics(arm, fitted, log, limb)
+    physics = inverse_dynamics(arm, fitted, log, limb, links)
     if residual and residual.friction:
         learned = LearnedFriction(residual.friction, arm.joints)
         own = np.s_[:, learned.joints]
@@ -130,33 +151,34 @@ def expected_efforts(
     return physics.effort
 
 
-def inverse_dynamics(arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None) -> InverseDynamics:
+def inverse_dynamics(
+    arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None, links: LinkMotion | None = None
+) -> InverseDynamics:
     dynamics = Dynamics(arm, limb)
     joints = dynamics.limb.joints
     friction = Friction(arm, dynamics.limb, fitted)
     measured = log.quantity("position")
-    states = motion(
-        arm, log.time, measured, log.quantity("velocity"), fitted.smoothing if fitted else SMOOTHING_SECONDS
-    )
-    load = np.array([dynamics.links(*state) for state in zip(*states, strict=True)])
+    links = links or LinkMotion(arm, log)
+    position, velocity, acceleration, load = links.smoothed(fitted.smoothing if fitted else SMOOTHING_SECONDS)
     temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
-    friction_effort = friction.effort(states[1], load, temperature)
-    efforts = load + dynamics.armature * states[2] + friction_effort
+    friction_effort = friction.effort(velocity, load, temperature)
+    efforts = load + dynamics.armature * acceleration + friction_effort
     if fitted is not None and abs(sample_period(log.time) / fitted.sample_period - 1) < 0.25:
-        efforts[:, joints] += (bends(states[1][:, joints]) * fitted.ripple).sum(axis=2)
+        efforts[:, joints] += (bends(velocity[:, joints]) * fitted.ripple).sum(axis=2)
     efforts[np.isnan(measured[:, joints]).any(axis=1)] = np.nan
     if not arm.has_masses:
         efforts[:, np.setdiff1d(np.arange(len(arm.joints)), joints)] = np.nan
-    return InverseDynamics(efforts, friction_effort, load, *states[:2], friction.sign(states[1]))
+    return InverseDynamics(efforts, friction_effort, load, position, velocity, friction.sign(velocity))
 
 
 def predicted(model: Model, log: JointLog) -> JointLog:
     """``log`` has the arm's joints in its order. A joint that it never measures gets no prediction."""
     arm = model.arm
     positions, velocities, commands = (log.quantity(name) for name in ("position", "velocity", "command"))
-    values = {"effort": expected_efforts(arm, model.efforts, log, None, model.residual)}
+    links = LinkMotion(arm, log)
+    values = {"effort": expected_efforts(arm, model.efforts, log, None, model.residual, links)}
     for limb in limbs_of(arm)[1:]:
-        efforts = expected_efforts(arm, model.learned(limb).efforts, log, limb, model.residual)
+        efforts = expected_efforts(arm, model.learned(limb).efforts, log, limb, model.residual, links)
         values["effort"][:, limb.joints] = efforts[:, limb.joints]
     warnings = (*log.warnings, *map(str, arm.warnings))
     values["effort"][:, np.isnan(positions).all(axis=0)] = np.nan

@@ -1,6 +1,5 @@
 """What the commands are timed on. Each function fills the data folder with ``scale`` times the usual amount."""
 
-import dataclasses
 import shutil
 import zipfile
 from functools import cache
@@ -10,7 +9,7 @@ import numpy as np
 import trimesh
 from msgspec.structs import replace
 
-from twindeck.comms.messages import TOPICS, Asset, AuditEntry, PolicyInfo
+from twindeck.comms.messages import Asset, AuditEntry, Description, PolicyInfo
 from twindeck.console import child_processes
 from twindeck.console.bench.board_views import BoardRig, pose_rows, write_table
 from twindeck.console.bench.example_cells import WALKERS, example_cell
@@ -25,6 +24,7 @@ from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.incidents.incident_detector import new_incident
 from twindeck.twin.logs.recorder import Recorder
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.logs.timeline import GAP_SECONDS
 from twindeck.twin.physics.model import Model
 from twindeck.twin.policy.bundle import GRAPH, pack
 from twindeck.twin.policy.registry import register
@@ -48,13 +48,13 @@ def shift(cell: str, data: Path, scale: int) -> None:
     results = _results(run)
     layout = next(each for each in results if isinstance(each, Layout))
     frames = [each.arrays() for each in results if isinstance(each, Frames)]
-    items = list(Recording(run).batches())
+    messages = list(Recording(run).with_pictures())
+    again = [each for each in messages if not isinstance(each, Asset | Description | AuditEntry)]
     recorder = Recorder(home() / "log.mcap", {"results": ""})
-    recorded_stream.write(recorder, [*(each for each in items if isinstance(each, Asset)), layout])
-    for began in range(0, 3 * scale * _SIMULATED_SECONDS, _SIMULATED_SECONDS):
-        for batch in (each for each in items if not isinstance(each, Asset)):
-            once = batch.take(~batch.on({TOPICS[AuditEntry]})) if began else batch
-            recorder.copy(dataclasses.replace(once, times=once.times + began * 10**9))
+    recorded_stream.write(recorder, [layout])
+    for turn in range(3 * scale):
+        began = turn * (_SIMULATED_SECONDS + 2 * GAP_SECONDS)  # where a timeline puts a clock that restarts
+        recorded_stream.write(recorder, again if turn else messages)
         recorded_stream.write(recorder, [Frames.of(times + began, values) for times, values in frames])
         recorded_stream.write(recorder, [new_incident(layout, None, Trigger(began + 5.0, "marked", "marked"))])
     recorder.close()

@@ -16,6 +16,8 @@ from twindeck.twin.physics.scene_state import SceneState
 from twindeck.twin.physics.servo import ServoedArm, step_times
 from twindeck.twin.spec.calibration_residual import LearnedResidual
 
+_MOST_OWED = 6  # stretches, which on a live robot are single blocks
+
 
 class Trajectory(NamedTuple):
     """At a block's samples."""
@@ -104,6 +106,8 @@ class Shadow:
         self.objects = TrackedObjects(model)
         self._contacts = has_contacts(model)
         self._twins = [self._new_twin() for _ in range(2)]
+        self._owed: list[tuple[Floats, Floats]] = []
+        """The targets and lengths of steps that the younger twin has yet to take. Several blocks' cost less at once."""
         self._turn: int | None = None
         self._broke_at = -math.inf
         self._lacks_objects = False
@@ -139,6 +143,7 @@ class Shadow:
                 self._begin(run.time.item(first), filled(run.velocity[first], 0.0), command[first], objects)
                 self._restart(self._twins, run, first, objects)
             elif turn != self._turn:
+                self._catch_up()
                 self._twins.reverse()
                 self._restart(self._twins[1:], run, first, objects)
             self._turn = turn
@@ -170,6 +175,13 @@ class Shadow:
         self._times = time - ago
         self._commands = command + self._drive.offset - np.outer(ago, velocity)
         self._lacks_objects = not objects
+        self._owed = []
+
+    def _catch_up(self) -> None:
+        if self._owed:
+            targets, lengths = map(np.concatenate, zip(*self._owed, strict=True))
+            self._twins[1].follow(targets, lengths, [len(targets)])
+            self._owed = []
 
     def _step(self, times: Floats, commands: Floats, known: Floats) -> Trajectory:
         """``known`` is when each sample's block ends. A live twin has no later command, so neither may this."""
@@ -180,5 +192,7 @@ class Shadow:
         )
         starts, lengths, counts = step_times(times)
         targets = self._drive.targets(self._times, self._commands, starts, known.repeat(counts))
-        self._twins[1].follow(targets, lengths, [len(targets)])
+        self._owed.append((targets, lengths))
+        if len(self._owed) >= _MOST_OWED:
+            self._catch_up()
         return self._twins[0].run(targets, lengths, [0, *counts])

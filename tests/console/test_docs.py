@@ -90,6 +90,7 @@ def quick(page):
         "camera-calibration.md",
         "camera-policies.md",
         "connecting.md",
+        "installing.md",
         "mobile-robots.md",
         "policies.md",
         "reinforcement.md",
@@ -124,7 +125,7 @@ def test_the_commands_run(page, twindeck, recording, sim, spawn, display, tmp_pa
 
     def real(word):
         if word.startswith("tcp://") and word not in robots:
-            robots[word] = sim("--fresh", monitored=True)[0]
+            robots[word] = sim("--fresh", monitored=page.stem not in ("installing", "safety"))[0]
             twindeck("stop", robots[word])
             time.sleep(0.5)
         return robots.get(word) or stand_ins.get(word, word)

@@ -27,8 +27,6 @@ _BACKLASH = _NAMES.index("backlash")
 _OFFSET = _NAMES.index("offset")
 _SHARE = 0.02 / 0.3
 """Of an independent measurement, that each one is: their spacing, over the time for which errors stay alike."""
-_TELLING_WINDOWS = 20
-"""So many, from all over the logs, tell the kinds of controller apart."""
 _DELAY_NUDGE = TIMESTEP / 2
 
 
@@ -70,7 +68,7 @@ class ServoFit:
 
     def fit(self, used: Mask, step_done: Callable[[], None]) -> None:
         """On the windows that are ``used``. The first call also finds out what kind of controller it is."""
-        chosen = np.flatnonzero(used)
+        self._windows = self._all_windows.only(np.flatnonzero(used))
         if not hasattr(self, "_best"):
             guesses = []
             for feed_forward, compensated in itertools.product((False, True), repeat=2):
@@ -78,14 +76,12 @@ class ServoFit:
                     guesses.append(Guess(self._stock.copy(), self.lag, feed_forward, compensated))
                 else:
                     guesses.append(Guess(self._unsaturated(), 0.0, feed_forward, compensated))
-            self._windows = self._all_windows.only(chosen[:: len(chosen) // (_TELLING_WINDOWS + 1) + 1])
             for guess in guesses:
                 self._improve(guess, 4, step_done)
             self._best = min(guesses, key=lambda guess: guess.cost)
             rounds = 8
         else:
             rounds = 4
-        self._windows = self._all_windows.only(chosen)
         self._best.cost = np.inf
         self._improve(self._best, rounds, step_done)
 
@@ -143,7 +139,7 @@ class ServoFit:
     def _unsaturated(self) -> Floats:
         """The model's figures, but softer for a servo that would be at its limit, where gains make no difference."""
         figures = self._stock.copy()
-        windows = self._windows
+        windows = self._all_windows
         error = np.percentile(np.abs(windows.command - windows.position)[windows.measured], 99, axis=0) + 1e-9
         softer = np.log(np.minimum(self._arm.most_effort / (error * self._arm.stiffness), 1.0))
         figures[:2] += softer * self._free[0]

@@ -280,4 +280,5 @@ class Table(QTableWidget):
         if not self.rows:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(theme.now.dim))
-                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.empty)
+                centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect(), centred, self.empty)

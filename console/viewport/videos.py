@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 from twindeck.comms.phrases import Phrase, phrase
 from twindeck.console import theme
 from twindeck.console.language import tr
-from twindeck.console.model.holders import holder
+from twindeck.console.model.holders import holder, loading_state
 from twindeck.console.model.session import Session
 from twindeck.console.viewport.renderer import NoOpenGL
 from twindeck.console.viewport.twin_blend import TwinBlend
@@ -71,6 +71,7 @@ class Videos(QWidget):
         self.decoder: VideoDecoder | None = None
         self._layout: Layout | None = None
         self._twin: TwinBlend | None = None
+        self._basis: object = None
         self._blends: dict[str, QImage] = {}
         self.blend = QSlider(Qt.Orientation.Horizontal, self)
         self.blend.setMaximum(100)
@@ -130,6 +131,9 @@ class Videos(QWidget):
         shown = list(zip(cells, (each.key for each in self.views), strict=False))
         awaited = [name for name, each in self._blends.items() if each.isNull()]
         self.views = views
+        if (basis := (loading_state(store), self._twin)) != self._basis:  # of what is drawn over the pictures
+            self._basis = basis
+            self.update()
         for cell, view in zip(self._cells, views, strict=False):
             if (cell, view.key) not in shown or view.name in awaited:
                 self._draw_twin(cell, view)

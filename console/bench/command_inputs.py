@@ -55,7 +55,7 @@ def shift(cell: str, data: Path, scale: int) -> None:
     for turn in range(3 * scale):
         began = turn * (_SIMULATED_SECONDS + 2 * GAP_SECONDS)  # where a timeline puts a clock that restarts
         recorded_stream.write(recorder, again if turn else messages)
-        recorded_stream.write(recorder, [Frames.of(times + began, values) for times, values in frames])
+        recorded_stream.write(recorder, [Frames.of(times + began, values.astype(float)) for times, values in frames])
         recorded_stream.write(recorder, [new_incident(layout, None, Trigger(began + 5.0, "marked", "marked"))])
     recorder.close()
 

@@ -17,7 +17,7 @@ from twindeck.console.model.jobs import Job
 from twindeck.console.model.session import Session
 from twindeck.console.plots.learning_curve import LearningCurve
 from twindeck.console.widgets import Table, Text, button, hbox, paragraph, vbox
-from twindeck.twin.training.minutes import MOST_MINUTES, USUAL_MINUTES
+from twindeck.twin.training_minutes import MOST_MINUTES, USUAL_MINUTES
 from twindeck.twin.training_runs import TrainingRun, training_runs
 
 _REFRESH_MS = 1000

@@ -22,7 +22,7 @@ from twindeck.console.cli.progress import progress
 from twindeck.console.cli.reinforce import LIBRARIES, list_runs, reinforce, resume_run
 from twindeck.twin.errors import InputError, require
 from twindeck.twin.gate.interrupts import uninterrupted
-from twindeck.twin.training.minutes import MOST_MINUTES, USUAL_MINUTES
+from twindeck.twin.training_minutes import MOST_MINUTES, USUAL_MINUTES
 
 
 def train(

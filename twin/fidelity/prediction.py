@@ -99,7 +99,7 @@ def motion(
     return positions, velocities, slope(time, steady if is_quick else velocities, smoothing)
 
 
-class LinkMotion:
+class SmoothedMotion:
     """A log's ``motion`` and the efforts that its links need, worked out once for all limbs that smooth alike."""
 
     def __init__(self, arm: Arm, log: JointLog) -> None:
@@ -137,7 +137,7 @@ def expected_efforts(
     log: JointLog,
     limb: Limb | None = None,
     residual: LearnedResidual | None = None,
-    links: LinkMotion | None = None,
+    links: SmoothedMotion | None = None,
 ) -> Floats:
     """Efforts (samples, joints) from the measured motion. NaN where the ``fitted`` ``limb`` was not measured."""
     if not arm.has_masses and fitted is None:
@@ -152,13 +152,13 @@ def expected_efforts(
 
 
 def inverse_dynamics(
-    arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None, links: LinkMotion | None = None
+    arm: Arm, fitted: EffortModel | None, log: JointLog, limb: Limb | None, links: SmoothedMotion | None = None
 ) -> InverseDynamics:
     dynamics = Dynamics(arm, limb)
     joints = dynamics.limb.joints
     friction = Friction(arm, dynamics.limb, fitted)
     measured = log.quantity("position")
-    links = links or LinkMotion(arm, log)
+    links = links or SmoothedMotion(arm, log)
     position, velocity, acceleration, load = links.smoothed(fitted.smoothing if fitted else SMOOTHING_SECONDS)
     temperature = held(log.quantity("temperature"), np.full(len(arm.joints), np.nan))
     friction_effort = friction.effort(velocity, load, temperature)
@@ -175,7 +175,7 @@ def predicted(model: Model, log: JointLog) -> JointLog:
     """``log`` has the arm's joints in its order. A joint that it never measures gets no prediction."""
     arm = model.arm
     positions, velocities, commands = (log.quantity(name) for name in ("position", "velocity", "command"))
-    links = LinkMotion(arm, log)
+    links = SmoothedMotion(arm, log)
     values = {"effort": expected_efforts(arm, model.efforts, log, None, model.residual, links)}
     for limb in limbs_of(arm)[1:]:
         efforts = expected_efforts(arm, model.learned(limb).efforts, log, limb, model.residual, links)

@@ -55,7 +55,7 @@ def _glanced(messages: Iterator[Received]) -> tuple[Iterator[Received], bool, bo
         opening.append(message)
         size += 1 + (len(message.jpeg) // 1000 if isinstance(message, Picture) else 0)
     has_policies = any(each.policies for each in opening if isinstance(each, Description))
-    return itertools.chain(opening, messages), size >= _WORTH_WORKERS, has_policies
+    return itertools.chain(iter(opening), messages), size >= _WORTH_WORKERS, has_policies
 
 
 def _follow(following: FollowingStage, messages: Iterable[Received]) -> Iterator[list[Followed] | None]:

@@ -70,5 +70,7 @@ bundle:
 translations: dev
 	$(BIN)/python packaging/update_translations.py resources/translations/*.ts
 
+# Pinocchio, against which the tests check models, needs libgomp1.
 dev:
+	@sh packaging/system-packages.sh libgomp1
 	@sh packaging/setup.sh dev

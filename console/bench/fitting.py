@@ -53,7 +53,7 @@ def beside_sysid(log: Path, unseen: Path) -> Iterator[Figure]:
     from twindeck.console.bench import sysid
 
     peer, seconds = sysid.fit(stock, [source.table_for(model)], sysid.about_the_models(model.stock))
-    note = f"its error is {twin_tool_error(peer, judged):.2f} mm"
+    note = f"its error is {twin_tool_error(peer, judged):.2f} mm, with no delay or gravity compensation to fit"
     yield Figure(f"  mujoco.sysid on its first {sysid.SECONDS:.0f} s, for the servos alone", seconds, "s", note=note)
 
 

@@ -51,13 +51,14 @@ def fit(model: Model, logs: Sequence[JointLog], figures: dict[int, _Figures] | N
         spec.delete(sensor)
     sysid.remove_visuals(spec)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
-    for name in arm.joints:
+    figures = figures or dict.fromkeys(range(len(arm.joints)), _SO101)
+    for name in (arm.joints[joint] for joint in figures):
         spec.add_sensor(
             name=name, type=mujoco.mjtSensor.mjSENS_JOINTPOS, objtype=mujoco.mjtObj.mjOBJ_JOINT, objname=name
         )
     compiled = spec.compile()
     parameters = sysid.ParameterDict()
-    for joint, own in (figures or dict.fromkeys(range(len(arm.joints)), _SO101)).items():
+    for joint, own in figures.items():
         for kind, start_and_bounds in own.items():
             change = partial(_change, kind, arm.joints[joint], arm.servos.item(joint))
             parameters.add(sysid.Parameter(f"{arm.joints[joint]} {kind}", *start_and_bounds, modifier=change))
@@ -70,7 +71,8 @@ def fit(model: Model, logs: Sequence[JointLog], figures: dict[int, _Figures] | N
         arm.pose(pose, log.quantity("position")[0])
         starts.append(sysid.create_initial_state(compiled, pose))
         commands.append(sysid.TimeSeries(log.time[rows], log.quantity("command")[rows]))
-        positions.append(sysid.TimeSeries.from_names(log.time[rows], log.quantity("position")[rows], compiled))
+        measured = log.quantity("position")[rows][:, list(figures)]
+        positions.append(sysid.TimeSeries.from_names(log.time[rows], measured, compiled))
     names = [f"log {index}" for index in range(len(logs))]
     sequences = [sysid.ModelSequences("arm", spec, names, starts, commands, positions)]
     residual = sysid.build_residual_fn(models_sequences=sequences)

@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -22,6 +23,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 gc.set_threshold(10_000)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # or in a background job, children would ignore Ctrl+C
 
 
 def pytest_collection_finish():

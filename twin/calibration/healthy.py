@@ -91,7 +91,7 @@ class _Observed:
         self.metrics: dict[str, list[float]] = {}
         self.limbs = [_ObservedLimb(limb) for limb in arms_of(model.arm)]
         self.base = ObservedBase(model) if model.arm.floating else None
-        self.works: list[ObservedWork] = []
+        self.at_work: dict[str, list[float]] = {}
         self.following = {
             index: ObservedFollowing(model, limb)
             for index, limb in enumerate(arms_of(model.arm))
@@ -107,10 +107,7 @@ class _Observed:
             limb.begin_log()
         if self.base is not None:
             self.base.begin_log()
-        work = None
-        if recorded is not None:
-            work = ObservedWork(self._model, recorded, shadow.objects)
-            self.works.append(work)
+        work = None if recorded is None else ObservedWork(self._model, recorded, shadow.objects)
 
         def observe_blocks() -> None:
             for run in blocks.take():
@@ -141,6 +138,8 @@ class _Observed:
             elif isinstance(message, BaseMessage):
                 blocks.hear(message)
         observe_blocks()
+        for name, values in work.values.items() if work else ():
+            self.at_work.setdefault(name, []).extend(values)
 
 
 def with_limits(
@@ -153,9 +152,10 @@ def with_limits(
 ) -> Calibration:
     """``works`` are by the place of their log."""
     model = model.using(found)
+    works = works or {}
     observed = _Observed(model)
     for index, log in enumerate(logs):
-        observed.add(log, works.get(index) if works else None, part_of(progress, index / len(logs), 1 / len(logs)))
+        observed.add(log, works.get(index), part_of(progress, index / len(logs), 1 / len(logs)))
     measured = {name: UNSEEN * np.array(values) for name, values in observed.metrics.items()}
     limits = {name: _limit_of(name, values) for name, values in measured.items() if np.isfinite(values).all()}
     limits |= {name: limits[name] * _unfitted_error(found) for name in OF_THE_TWIN if name in limits}
@@ -179,15 +179,14 @@ def with_limits(
     noises = [limb.noise for limb in found.limbs]
     unwatched = [index for index, noise in enumerate(noises) if noise is None or noise.resting]
     found = with_following(found, [each for index, each in observed.following.items() if index in unwatched])
-    return replace(found, limits=_with_work_limits(found.limits, model, observed.works))
+    outcomes = [success for work in works.values() for success in work.outcomes]
+    return replace(found, limits=_with_work_limits(found.limits, model, observed.at_work, outcomes))
 
 
-def _with_work_limits(limits: Limits, model: Model, works: Sequence[ObservedWork]) -> Limits:
+def _with_work_limits(limits: Limits, model: Model, metrics: dict[str, list[float]], outcomes: list[bool]) -> Limits:
     least = least_limits(model) if model.arm.floating else {}
-    for name in {name for work in works for name in work.values}:
-        values = [value for work in works for value in work.values.get(name, ())]
+    for name, values in metrics.items():
         limits = replace(limits, **{name: max(_limit_of(name, values), least.get(name, 0.0))})
-    outcomes = [success for work in works for success in work.outcomes]
     if len(outcomes) >= ENOUGH_EPISODES and any(outcomes):
         low = wilson(sum(outcomes), len(outcomes))[0]
         limits = replace(limits, success_rate=max(round(min(low, _HIGHEST_SUCCESS_LIMIT), 2), 0.01))

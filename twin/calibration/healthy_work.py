@@ -49,8 +49,6 @@ class ObservedWork:
         self._percept: Percept | None = None
         self.values: defaultdict[str, set[float]] = defaultdict(set)
         """That each metric has had."""
-        ended = (each for *_, each in work.events if isinstance(each, EpisodeEnded))
-        self.outcomes = [each.success for each in ended if each.counts]
 
     def foresee(self, run: BlockRun) -> None:
         """Before the twin follows it."""

@@ -41,6 +41,11 @@ class RecordedWork:
         self.events: list[WorkEvent] = []
         self.policies: dict[str, Policy] = {}
 
+    @property
+    def outcomes(self) -> list[bool]:
+        """Whether each episode that counts was a success."""
+        return [each.success for *_, each in self.events if isinstance(each, EpisodeEnded) and each.counts]
+
     def lead_at(self, time: float) -> float:
         """Of the recording's clock over the fitted log's, at the sample that has this time in the latter."""
         return self._recorded.item(self._fitted.searchsorted(time)) - time

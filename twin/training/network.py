@@ -75,9 +75,8 @@ def fit(network: GaussianPolicy, inputs: Tensor, actions: Tensor, steps: int) ->
         wanted = targets.index_select(0, batch)
         mean, spread = network.learnt(inputs.index_select(0, batch))
         surprise = (spread.log() + ((mean.detach() - wanted) / spread).square() / 2).mean()
-        gradients = list(
-            torch.autograd.grad(nn.functional.smooth_l1_loss(mean, wanted, beta=0.1) + surprise, parameters)
-        )
+        loss = nn.functional.smooth_l1_loss(mean, wanted, beta=0.1) + surprise
+        gradients = list(torch.autograd.grad(loss, parameters))
         rate = _RATE * (1 + math.cos(math.pi * step / steps)) / 2
         # The optimiser's class would load torch's compiler, which takes as long as two thousand of these steps.
         with torch.no_grad():

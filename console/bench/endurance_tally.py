@@ -32,8 +32,8 @@ _TOPICS = {
     Picture: CAMERAS + cell.CAMERA,
     EpisodeEnded: TOPICS[EpisodeEnded],
 }
-_ON_THE_WAY = 2 * cell.AHEAD_SECONDS
-"""What is newer than this may not have reached everybody yet."""
+_ON_THE_WAY = 900.0
+"""What is newer may not have reached everybody. An audit entry waits for the disk, whose seconds are minutes here."""
 _END_SAMPLES = 2  # by which the two ends of a span may differ
 _Records = dict[tuple[str, str], float]
 """When each was, by its kind and its name."""
@@ -90,17 +90,21 @@ class Tally:
             note = f"of {sent:,}, less {unheard:,} while the monitor was down"
             lost = abs(sent - unheard - self._recorded[kind])
             yield Figure(f"{kind.__name__} messages that are not in the recordings once", lost, at_most=0, note=note)
-        counts = counts_of(logbook, -math.inf, line.reached.value)
+        self._results.missed_parts = logbook.missed_parts
+        counts = counts_of(self._results, -math.inf, line.reached.value)
         miscounted = abs(line.parts.value - counts.good - counts.bad)
-        yield Figure("Parts that the logbook miscounts", miscounted, at_most=0, note=f"of {line.parts.value:,}")
-        records = records_in(logbook)
+        yield Figure("Parts that are miscounted", miscounted, at_most=0, note=f"of {line.parts.value:,}")
+        recorded = records_in(self._results)
+        oldest = line.reached.value - HISTORY_SECONDS
+        records = {key: time for key, time in recorded.items() if key[0] == "episode" and time < oldest}
+        records |= records_in(logbook)  # which forgets those
         entries = [each.hash for path in home().glob("cells/*/audit.jsonl") for each in read_entries(path)]
         made = [*(("note", each) for each in self.notes), *(("audit entry", each) for each in entries)]
         absent = (kind for kind, name in made if (kind, name) not in records)
         yield _wrong("Notes and audit entries that are not in the logbook", absent, f"{len(made):,}")
         yield self._faults(logbook)
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in Counter(kind for kind, _ in records).items())
-        differing = _differences(records, records_in(self._results), -math.inf, line.reached.value)
+        differing = _differences(records, recorded, -math.inf, line.reached.value)
         yield _wrong("Records in which logbook and recordings differ", differing, kinds)
         yield _wrong("Records and frames that the window lacked", self._lacked(records), f"{len(self.reports)} looks")
         cut = (f"{each.time:.0f} s" for each in logbook.incidents.values() if not self._is_whole(each))

@@ -1,5 +1,6 @@
 """Messages and results in one stream, as a recording holds them, and what a file needs in order to begin mid-stream."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -87,9 +88,21 @@ class PartHeader:
                 if entry.cleared is not None:
                     del self._standing[entry.number]
 
-    def entries(self) -> list[Entry]:
+    def entries(self, coming: Iterable[Entry] = ()) -> list[Entry]:
+        """Of a robot that has just restarted, only the first sample that is ``coming`` tells where it is in time."""
         description = self._description
         if description is None:
             return list(self._assets.values())
-        assets = [self._assets[name] for name in description.assets if name in self._assets]
-        return [*assets, replace(description, timeline=self._timeline.state), *self._standing.values()]
+        timeline = copy.copy(self._timeline)
+        known = dict(self._assets)
+        for entry in coming:
+            if isinstance(entry, Sample):
+                timeline.advance(entry.time)
+                break
+            if isinstance(entry, Asset):
+                known[entry.hash] = entry
+            elif isinstance(entry, Description):
+                description = entry
+                timeline.describe(entry)
+        assets = [known[name] for name in description.assets if name in known]
+        return [*assets, replace(description, timeline=timeline.state), *self._standing.values()]

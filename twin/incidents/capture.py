@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 
 from twindeck.comms.messages import Picture
 from twindeck.twin.history import recorded_stream
@@ -91,7 +92,7 @@ class Capture:
         except FileExistsError:
             return None
         try:
-            recorded_stream.write(recorder, self._header.entries())
+            recorded_stream.write(recorder, self._header.entries(chain(*(each for _, each in self._recent))))
             for _, entries in self._recent:
                 recorded_stream.write(recorder, _of(incident.id, entries))
             recorder.flush()

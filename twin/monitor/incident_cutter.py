@@ -52,7 +52,7 @@ class IncidentCutter:
 
 def _parts_with(store: Store, incident: Incident) -> list[Path]:
     """Of another recording, only one that a handover began or ended: any other may be on another clock."""
-    near = [each for each in store.parts.values() if each.start <= incident.end + _FLUSHED_SECONDS]
+    near = [each for each in store.parts.values() if each.start <= incident.end]
     near = [each for each in near if (each.end or math.inf) >= incident.start - _FLUSHED_SECONDS]
     if not near:
         return []

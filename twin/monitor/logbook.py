@@ -21,6 +21,7 @@ from twindeck.twin.alarms.alarm import Alarm, Shelf
 from twindeck.twin.errors import InputError
 from twindeck.twin.history.forecasts import EarlyWarning
 from twindeck.twin.history.shift_records import Handover, MissedParts, RecordingPart, SignIn
+from twindeck.twin.history.spill import HISTORY_SECONDS
 from twindeck.twin.history.store import Store
 from twindeck.twin.history.updates import AuditAt, EpisodeAt, Incident, Layout, StatusAt
 from twindeck.twin.monitor.protocol import MOST_ALARMS
@@ -48,6 +49,8 @@ KEPT: dict[type, int] = {
     EpisodeAt: 50_000,
 }
 """So many of the newest of each kind, and up to a tenth more."""
+FEWEST_EPISODES = 1000
+"""From which the next monitor recalls the success rates. Any more are kept only while a console can show them."""
 RETRY_SECONDS = 1.0
 _LOCK_SECONDS = 8.0
 _STATE = "State", ""
@@ -134,6 +137,8 @@ class Logbook:
         _show(record, self.store)
         if len(self._records[kind]) > 1.1 * KEPT[kind]:
             self._prune(kind)
+        if isinstance(record, EpisodeAt):
+            self._forget_episodes(record.time - HISTORY_SECONDS)
 
     def commit(self) -> int:
         """With the state. Returns the number that ``durable`` will reach."""
@@ -161,6 +166,14 @@ class Logbook:
             self._changes[kind.__name__, key] = None
         self.store = self._shown()
         self.prunings += 1
+
+    def _forget_episodes(self, before: float) -> None:
+        """They are most of a logbook's memory. Consoles forget theirs by themselves, so this is no pruning."""
+        records = self._records[EpisodeAt]
+        while len(records) > FEWEST_EPISODES and self.store.episodes[0].time < before:
+            key = next(iter(records))
+            del records[key], self.store.episodes[0]
+            self._changes[EpisodeAt.__name__, key] = None
 
     def _shown(self) -> Store:
         store = Store()

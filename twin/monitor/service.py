@@ -78,6 +78,8 @@ class MonitorService:
         # A log that is played begins when it is subscribed to, and its console should see the beginning.
         self._begun |= self._liaison.accepted if self._liaison else server.watched
         self.live.in_view = server.in_view
+        writer = self.live.writer
+        recorded = writer.reached if writer else -math.inf  # before the step that enters its parts in the logbook
         try:
             updates = self.live.step() if self._begun and self.live.pause <= 0 else self.live.take_from_log()
         except InputError as error:
@@ -86,9 +88,8 @@ class MonitorService:
         due = now - self._tidied > _TIDY_SECONDS
         if due:
             self._tidied = now
-            writer = self.live.writer
             if writer is not None and writer.keeps_incidents:
-                self._cutter.update(self.log.store, writer.reached)
+                self._cutter.update(self.log.store, recorded)
             server.actions.take_reviews()
             updates += self.live.take_from_log()
         if due or self.log.logbook.changed:

@@ -1,5 +1,6 @@
 """Enters in the logbook what the twin finds and what the robot reports. It has no clock and no socket."""
 
+import math
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -41,7 +42,7 @@ class ShiftLog:
         self._first_frame: float | None = None
         self._counted: tuple[object, Counts | None] = None, None
         self._detector = IncidentDetector.resumed(self.store)
-        self._end_part()
+        self._end_part(state.time)
         self._tell_of_damage()
         if state.running:
             what = phrase("Console fault: %1", phrase("the monitor stopped, and the recording has a gap"))
@@ -137,15 +138,16 @@ class ShiftLog:
         self.state.shift_start = time
         self.state.recording = new_id()
 
-    def note_part(self, name: str, recording: str) -> None:
-        """The file that is being written."""
-        if name not in self.store.parts and self._first_frame is not None and self.state.time is not None:
-            start = self.state.time if self._end_part() else self._first_frame
+    def note_part(self, name: str, recording: str, began: float) -> None:
+        """The file that is being written. On a slow disk, it ``began`` well before the newest data."""
+        if name not in self.store.parts and self._first_frame is not None:
+            began = self._first_frame if math.isnan(began) else began
+            start = began if self._end_part(began) else self._first_frame
             self.keep(RecordingPart(name, recording, start))
 
     def close(self, *, asked: bool) -> None:
         """The next monitor raises an alarm about an end that nobody ``asked`` for."""
-        self._end_part()
+        self._end_part(self.state.time)
         self.state.running = not asked
         self.logbook.close()
 
@@ -154,11 +156,11 @@ class ShiftLog:
             self.logbook.damage = NOTHING
             self.warn("storage", damage, phrase("Alarms and notes may be missing. Have the disk checked."), "logbook")
 
-    def _end_part(self) -> bool:
+    def _end_part(self, time: float | None) -> bool:
         last = next(reversed(self.store.parts.values()), None)
         if last is None or last.end is not None:
             return False
-        self.keep(replace(last, end=self.state.time))
+        self.keep(replace(last, end=time))
         return True
 
     def _tell(self, update: Update) -> None:

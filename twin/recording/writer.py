@@ -49,8 +49,8 @@ class RecordingWriter:
 
     def __init__(self, robot: str, output: Path | None = None, *, overwrite: bool = False, recording: str = "") -> None:
         self.path = output
-        self.part: tuple[str, str] | None = None
-        """The name of the part that is being written, and the id of its recording."""
+        self.part: tuple[str, str, float] | None = None
+        """The name of the part that is being written, the id of its recording, and the frame before it, or NaN."""
         self.samples = 0
         """How many have reached the disk."""
         self.reached = -math.inf
@@ -153,9 +153,6 @@ class RecordingWriter:
             self._settings_read = now
             self.warning = settings_problem() or self._retention.warning
         self._unflushed_notes += [each for each in entries if isinstance(each, Note)]
-        self._now = next((each.end for each in reversed(entries) if isinstance(each, Frames)), self._now)
-        if math.isnan(self._began_at):
-            self._began_at = self._now
         self._has_new_incident |= any(isinstance(each, Incident) for each in entries)
         if (
             not self._recording_problem
@@ -165,6 +162,9 @@ class RecordingWriter:
             self._record(entries, flush=due)
         else:
             self._refused += _streamed(entries)
+        self._now = next((each.end for each in reversed(entries) if isinstance(each, Frames)), self._now)
+        if math.isnan(self._began_at):
+            self._began_at = self._now
         self._header.follow(entries)
         if self.keeps_incidents:
             self._keep_incidents(entries, flush=due)
@@ -185,7 +185,7 @@ class RecordingWriter:
         try:
             if entries:
                 recorder = self._recorder
-                if recorder is None or (self._output is None and self._is_complete(recorder)):
+                if recorder is None or (self._output is None and self._is_complete(recorder, entries)):
                     recorder = self._next_file(entries)
                 self._unflushed += unwritten
                 unwritten = 0
@@ -197,11 +197,13 @@ class RecordingWriter:
             self._refused += unwritten
             self._fail(error)
 
-    def _is_complete(self, part: Recorder) -> bool:
+    def _is_complete(self, part: Recorder, coming: list[Entry]) -> bool:
+        """The next one needs a sample to tell where a robot that has restarted is on the timeline."""
         if self._began == -math.inf:  # another recording has begun
             return True
         streamed = part.size - self._asset_bytes
         old = max(time.monotonic() - self._began, self._now - self._began_at) > retention.PART_SECONDS
+        old = old and any(isinstance(each, Sample) for each in coming)
         return streamed > self._largest or (old and streamed >= retention.least_stream_bytes(self._asset_bytes))
 
     def _count_stored(self, recorder: Recorder) -> None:
@@ -254,11 +256,11 @@ class RecordingWriter:
             self._close_file(self._recorder)
             self._unflushed_notes = [each for each in coming if isinstance(each, Note)]
         self._samples_before = self.samples
-        header = self._header.entries()
+        header = self._header.entries(coming)
         self._asset_bytes = sum(len(each.data) for each in (*header, *coming) if isinstance(each, Asset))
         if self._output is None:
             self.path, self._recorder = self._retention.next_part(_LABELS, self._asset_bytes)
-            self.part = self.path.name, self._retention.id
+            self.part = self.path.name, self._retention.id, self._now
             self._largest = retention.stream_bytes(self._asset_bytes)
         else:
             self._recorder = Recorder(self._output, _LABELS, overwrite=self._overwrite)

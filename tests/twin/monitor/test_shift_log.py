@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from handed_monitor import HandedMonitor
 from msgspec.structs import replace
@@ -11,15 +13,16 @@ from twindeck.twin.errors import InputError
 from twindeck.twin.history.counts import counts_of
 from twindeck.twin.history.shift_records import WhatIf
 from twindeck.twin.history.store import Store
-from twindeck.twin.history.updates import Review
+from twindeck.twin.history.updates import EpisodeAt, Frames, Review
 from twindeck.twin.incidents.catalogue import Catalogue
 from twindeck.twin.logs.recording import Recording
+from twindeck.twin.monitor import logbook
 from twindeck.twin.monitor.incident_cutter import IncidentCutter
 from twindeck.twin.monitor.protocol import AcknowledgeAlarms, AddNote, HandOver, KeepWhatIf, ReviewIncident, Shelve
 from twindeck.twin.monitor.shift_log import LONGEST_SHIFT
 from twindeck.twin.sources.opening import LogSource
 from twindeck.twin.sources.options import SourceOptions
-from twindeck.twin.sources.results import results_of
+from twindeck.twin.sources.results import results_of, work_through
 
 EPOCH = 1.7e9
 ARM = Description("first", "arm", ("a",), EPOCH)
@@ -292,3 +295,39 @@ def test_a_moment_that_is_marked_a_little_later_has_its_whole_span_also_across_a
     kept = Recording(Catalogue().recording(incident))
     times = [each.time for each in kept if isinstance(each, Sample)]
     assert (round(times[0]), round(times[-1]), len(times), kept.warnings) == (moment - 30, moment + 10, 400, ())
+
+
+@pytest.mark.parametrize("described_apart", [True])
+def test_an_incident_just_after_a_long_restart_of_the_robot_is_at_its_own_time(cell, described_apart):
+    again = replace(ARM, session="second", epoch=EPOCH + 100)
+    cell.take([ARM, *running(0, 5)])
+    cell.take([again] * described_apart).take([*[again] * (not described_apart), *running(0, 5)])
+    cell.take(running(5, 20, "stopped")).restart(asked=True)
+    (incident,) = cell.store.incidents.values()
+    source = LogSource(Catalogue().recording(incident), SourceOptions())
+    frames = [each.end for each in work_through(source) if isinstance(each, Frames)]
+    assert (round(next(source.pieces()).time[0]), round(incident.time)) == (100, 105) and frames[-1] > 115
+
+
+def test_a_part_begins_in_the_logbook_where_it_does_on_a_disk_that_is_behind(cell, until, monkeypatch):
+    cell.take([ARM, *running(0, 10)])
+    until(lambda: cell.take(running(now := cell.log.now + 0.1, now + 0.1)).store.parts)
+    stalled = threading.Event()
+    monkeypatch.setattr(cell.live.writer._retention, "release", stalled.wait)
+    cell.take(running(cell.log.now + 0.1, 50)).act(HandOver("Bo", "", None))
+    cell.take(running(50, 51)).take(running(51, 100))
+    stalled.set()
+    until(lambda: len(cell.take([ARM]).store.parts) == 2)
+    first, second = cell.store.parts.values()
+    assert first.end == second.start == pytest.approx(50, abs=1)
+
+
+def test_episodes_go_once_no_console_shows_them_and_no_monitor_recalls_them(cell, monkeypatch):
+    monkeypatch.setattr(logbook, "FEWEST_EPISODES", 3)
+    for hour in (*range(20), 100):
+        cell.log.keep(EpisodeAt(3600.0 * hour, part(hour), {}))
+        if hour == 19:
+            assert [each.episode.number for each in cell.store.episodes] == list(range(6, 20))
+    assert not cell.log.logbook.prunings
+    cell.take([ARM]).restart(asked=True)
+    assert [each.episode.number for each in cell.store.episodes] == [18, 19, 100]

@@ -121,6 +121,13 @@ def test_a_state_of_the_first_format_is_taken_over(tmp_path):
         assert status.events.reason == Code.STOPPED_BY("ana"), "an operator's stop is no fault"
 
 
+def test_any_other_stop_of_the_first_format_is_no_operators(tmp_path):
+    sample = Path(__file__).parents[2] / "formats" / "1" / "state.json"
+    (tmp_path / "state.json").write_text(sample.read_text().replace("stopped by ana", "the door is open"))
+    memory = StateFile(tmp_path).state.memory
+    assert (memory.reason, memory.event) == ("the door is open", None)
+
+
 def test_a_damaged_state_or_log_starts_the_robot_stopped_and_the_log_says_so(tmp_path, twindeck):
     (tmp_path / "state.json").write_text("")
     (tmp_path / "audit.jsonl").write_text("not an entry\n")

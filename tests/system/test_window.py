@@ -29,7 +29,8 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     window, store, physical = live.window, live.session.store, live.window.fidelity.cards["physical"]
     live.banner_says("POLICY v2")
     live.until(lambda: sum(each.episode.success for each in store.episodes) >= 2)
-    healthy = live.pixels()
+    scene = np.s_[:, window.viewport.videos.geometry().right() :]  # the cameras see an amber part
+    healthy = live.pixels()[scene]
     assert lit(healthy) > 5000 and bluish(healthy) > 2000 and amber(healthy) < 1500
     assert physical.verdict.text == "✓ OK" and not store.alarms
 
@@ -38,7 +39,7 @@ def test_a_shift_from_first_pick_to_replay(sim, console):
     live.until(
         lambda: re.match(r"▲ Payload is (0\.9|1\.0)\d kg heavier than expected since", window.banner.notice.text)
     )
-    live.until(lambda: amber(live.pixels()) > 5000)
+    live.until(lambda: amber(live.pixels()[scene]) > 5000)
 
     live.take_over()
     start, before = live.point("tool"), live.pixels()

@@ -16,7 +16,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QPushButton, QTableWidget, QWidget
 from shiboken6 import isValid
 
-from twindeck.comms.phrases import phrase
+from twindeck.comms.phrases import Words, phrase
 from twindeck.console import child_processes
 from twindeck.console.bench.figure import Figure
 from twindeck.console.bench.window_harness import plot_joints, shown, spin
@@ -31,7 +31,7 @@ from twindeck.twin.storage import home
 _Action = tuple[str, Callable[[], object]]
 _Blocks = dict[str, tuple[float, float]]
 """By action, in milliseconds: of the thread's CPU time, and on the clock."""
-_LOOKS = (phrase("Light theme"), phrase("Dark theme"), NAMES["zh_CN"], NAMES["en"])
+_LOOKS: tuple[Words, ...] = (phrase("Light theme"), phrase("Dark theme"), NAMES["zh_CN"], NAMES["en"])
 _SCALES = (1, 10)
 _TARGET_MS = 100
 _NOTICEABLE_MS = 30

@@ -2246,6 +2246,10 @@ limp</source>
         <translation>事件</translation>
     </message>
     <message>
+        <source>Incidents and logbooks take %1 GB, over half of the disk budget: raise it, or move incidents out of %2</source>
+        <translation>事件和值班日志已占用 %1 GB，超过磁盘配额的一半：请提高配额，或将事件移出 %2</translation>
+    </message>
+    <message>
         <source>Incidents that nobody has reviewed: %1</source>
         <translation>尚未复核的事件：%1</translation>
     </message>
@@ -3650,6 +3654,10 @@ limp</source>
         <translation>奖励上升而成功率没有提高（%1 对 %2）：奖励项 %3 为 %4 对 %5，%6</translation>
     </message>
     <message>
+        <source>Rewards need %1</source>
+        <translation>奖励项需要%1</translation>
+    </message>
+    <message>
         <source>Right</source>
         <translation>右</translation>
     </message>
@@ -4502,6 +4510,18 @@ to %1</source>
     <message>
         <source>The reward term %1 has drifted to %2 a step (twin %3)</source>
         <translation>奖励项 %1 已漂移至每步 %2（孪生体 %3）</translation>
+    </message>
+    <message>
+        <source>The robot answers, but its monitor does not.</source>
+        <translation>机器人有应答，但其监控进程没有。</translation>
+    </message>
+    <message>
+        <source>The robot answers, but its monitor gets no data from it.</source>
+        <translation>机器人有应答，但其监控进程收不到它的数据。</translation>
+    </message>
+    <message>
+        <source>The robot answers, but its monitor is behind.</source>
+        <translation>机器人有应答，但其监控进程滞后了。</translation>
     </message>
     <message>
         <source>The robot approaches, docks and picks. The banner names the stage that it is in.</source>
@@ -6424,10 +6444,6 @@ to %1</source>
     <message>
         <source>not measurable</source>
         <translation>无法测量</translation>
-    </message>
-    <message>
-        <source>not measurable: needs %1</source>
-        <translation>无法测量：需要%1</translation>
     </message>
     <message>
         <source>not reported</source>

@@ -72,6 +72,7 @@ class LiveMonitor:
         self._accepted: set[str] = set()
         self._now = 0.0
         self._lost = 0
+        self._ending = False
         self._silence_told = 0.0
         self._heard = self._polled = self._taken = self._reported = self._passed_on = 0.0
 
@@ -98,6 +99,7 @@ class LiveMonitor:
 
     def catch_up(self) -> list[Update]:
         """Before closing: takes whatever has arrived and still waits in the socket."""
+        self._ending = True
         messages = self._backlog.take(math.inf)
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while time.monotonic() < deadline:
@@ -150,6 +152,7 @@ class LiveMonitor:
         )
 
     def close(self) -> None:
+        self._ending = True
         try:
             self._feed([*self.stamps.mend(self._backlog.take(math.inf), self._taken), *self.stamps.flush()])
             self._pipeline.finish()
@@ -164,6 +167,8 @@ class LiveMonitor:
         recalling = self._unplaced is not None
         messages = self._placed(messages)
         self._unrecorded += messages  # first, since whatever the twin cannot take is the best evidence of why
+        if self._ending:  # it may be killed before the twin has worked through a backlog
+            self._record()
         for message in messages:
             self._pipeline.feed(message)
             self._sampler.add(message, wanted=self.in_view)

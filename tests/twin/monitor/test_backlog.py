@@ -45,6 +45,19 @@ def test_what_waits_is_recorded_when_it_closes(behind, tmp_path, catches_up):
     assert sum(isinstance(each, Sample) for each in LogSource(tmp_path / "out.mcap", SourceOptions())) == 500
 
 
+@pytest.mark.parametrize("end", ["catch_up", "close"])
+def test_what_waits_goes_to_the_disk_before_the_twin_works_through_it(behind, monkeypatch, end):
+    """Whoever ends a monitor waits only a few seconds for it."""
+    behind.step()
+    written, seen = [], []
+    write = behind.writer.write
+    monkeypatch.setattr(behind.writer, "write", lambda entries: (written.extend(entries), write(entries)))
+    monkeypatch.setattr(live.Pipeline, "feed", lambda *_: seen.append(len(written)))
+    getattr(behind, end)()
+    behind.writer.close()
+    assert seen[0] == len(seen) > 400
+
+
 def test_everything_comes_once_in_order_and_no_picture_far_from_its_samples():
     chance, backlog, taken = random.Random(0), Backlog(), []
     pictures = [Picture(step / 4, "front", b"") for step in range(80)]

@@ -18,13 +18,13 @@ class Timeline:
     def __init__(self) -> None:
         self.epoch: float | None = None
         """Unix time at this timeline's zero, if known."""
-        self._session = ""
+        self._session: str | None = None
         self._offset = 0.0
         self._latest: float | None = None
         self._restarted: Description | None = None
 
     def describe(self, description: Description) -> None:
-        if self._latest is None:
+        if self._latest is None and (description.timeline or description.session != self._session):
             self.epoch, self._offset = description.timeline or (description.epoch, 0.0)
         elif description.session != self._session:
             self._restarted = description

@@ -297,7 +297,7 @@ def test_a_moment_that_is_marked_a_little_later_has_its_whole_span_also_across_a
     assert (round(times[0]), round(times[-1]), len(times), kept.warnings) == (moment - 30, moment + 10, 400, ())
 
 
-@pytest.mark.parametrize("described_apart", [True])
+@pytest.mark.parametrize("described_apart", [False, True])
 def test_an_incident_just_after_a_long_restart_of_the_robot_is_at_its_own_time(cell, described_apart):
     again = replace(ARM, session="second", epoch=EPOCH + 100)
     cell.take([ARM, *running(0, 5)])
